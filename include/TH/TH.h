@@ -1,0 +1,10 @@
+/* libTH: typed tensors on the CPU. */
+#ifndef TH_INC
+#define TH_INC
+
+#include "THGeneral.h"
+#include "THSize.h"
+#include "THStorage.h"
+#include "THTensor.h"
+
+#endif

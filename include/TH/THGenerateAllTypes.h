@@ -1,0 +1,13 @@
+/* Includes TH_GENERIC_FILE once for each type but Half. */
+#define TH_GENERATING_MANY
+// clang-format off
+#include "THGenerateByteType.h"
+#include "THGenerateCharType.h"
+#include "THGenerateShortType.h"
+#include "THGenerateIntType.h"
+#include "THGenerateLongType.h"
+#include "THGenerateFloatType.h"
+#include "THGenerateDoubleType.h"
+// clang-format on
+#undef TH_GENERATING_MANY
+#undef TH_GENERIC_FILE

@@ -1,0 +1,11 @@
+/* Includes TH_GENERIC_FILE once for each integer type. */
+#define TH_GENERATING_MANY
+// clang-format off
+#include "THGenerateByteType.h"
+#include "THGenerateCharType.h"
+#include "THGenerateShortType.h"
+#include "THGenerateIntType.h"
+#include "THGenerateLongType.h"
+// clang-format on
+#undef TH_GENERATING_MANY
+#undef TH_GENERIC_FILE

@@ -1,0 +1,21 @@
+/* TH<Type>Tensor: THFloatTensor_add, THByteTensor_narrow, and so on. The prototypes are in generic/. */
+#ifndef TH_TENSOR_INC
+#define TH_TENSOR_INC
+
+#include "THStorage.h"
+
+#define THTensor TH_CONCAT_3(TH, Real, Tensor)
+#define THTensor_(name) TH_CONCAT_4(TH, Real, Tensor_, name)
+
+#define TH_TENSOR_REFCOUNTED 1
+
+#define TH_GENERIC_FILE "generic/THTensor.h"
+#include "THGenerateAllTypesAndHalf.h"
+
+#define TH_GENERIC_FILE "generic/THTensorCopy.h"
+#include "THGenerateAllTypesAndHalf.h"
+
+#define TH_GENERIC_FILE "generic/THTensorMath.h"
+#include "THGenerateAllTypes.h"
+
+#endif

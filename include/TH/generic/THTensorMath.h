@@ -1,0 +1,2 @@
+/* The op families, for one type. */
+#include "THTensorPointwise.h"

@@ -1,0 +1,123 @@
+/* Pointwise maths. Inputs need the same number of elements, not the same shape, and never broadcast. `result` is
+ * resized to the first input, and may be any of the inputs. Integer arithmetic wraps. */
+
+TH_API void THTensor_(fill)(THTensor *self, real value);
+TH_API void THTensor_(zero)(THTensor *self);
+
+TH_API void THTensor_(add)(THTensor *result, THTensor *t, real value);
+TH_API void THTensor_(sub)(THTensor *result, THTensor *t, real value);
+TH_API void THTensor_(mul)(THTensor *result, THTensor *t, real value);
+/** t + value * alpha, and t - value * alpha. */
+TH_API void THTensor_(add_scaled)(THTensor *result, THTensor *t, real value, real alpha);
+TH_API void THTensor_(sub_scaled)(THTensor *result, THTensor *t, real value, real alpha);
+/** t + value * src, and t - value * src. */
+TH_API void THTensor_(cadd)(THTensor *result, THTensor *t, real value, THTensor *src);
+TH_API void THTensor_(csub)(THTensor *result, THTensor *t, real value, THTensor *src);
+TH_API void THTensor_(cmul)(THTensor *result, THTensor *t, THTensor *src);
+/** t + value * src1 * src2, and t + value * src1 / src2. */
+TH_API void THTensor_(addcmul)(THTensor *result, THTensor *t, real value, THTensor *src1, THTensor *src2);
+TH_API void THTensor_(addcdiv)(THTensor *result, THTensor *t, real value, THTensor *src1, THTensor *src2);
+
+/** Integer division truncates. A divisor of 0 gives 0, and the lowest value over -1 gives itself. */
+TH_API void THTensor_(div)(THTensor *result, THTensor *t, real value);
+TH_API void THTensor_(cdiv)(THTensor *result, THTensor *t, THTensor *src);
+/** fmod has the sign of the dividend, remainder that of the divisor. An integer divisor of 0 gives the dividend. */
+TH_API void THTensor_(fmod)(THTensor *result, THTensor *t, real value);
+TH_API void THTensor_(cfmod)(THTensor *result, THTensor *t, THTensor *src);
+TH_API void THTensor_(remainder)(THTensor *result, THTensor *t, real value);
+TH_API void THTensor_(cremainder)(THTensor *result, THTensor *t, THTensor *src);
+/** Integers shift in zeros, from either side; a negative or too large count shifts every bit out.
+ * Floating types are scaled by a power of two. */
+TH_API void THTensor_(lshift)(THTensor *result, THTensor *t, real value);
+TH_API void THTensor_(clshift)(THTensor *result, THTensor *t, THTensor *src);
+TH_API void THTensor_(rshift)(THTensor *result, THTensor *t, real value);
+TH_API void THTensor_(crshift)(THTensor *result, THTensor *t, THTensor *src);
+/** Floating types are refused. */
+TH_API void THTensor_ (bitand)(THTensor *result, THTensor *t, real value);
+TH_API void THTensor_(cbitand)(THTensor *result, THTensor *t, THTensor *src);
+TH_API void THTensor_(bitor)(THTensor *result, THTensor *t, real value);
+TH_API void THTensor_(cbitor)(THTensor *result, THTensor *t, THTensor *src);
+TH_API void THTensor_(bitxor)(THTensor *result, THTensor *t, real value);
+TH_API void THTensor_(cbitxor)(THTensor *result, THTensor *t, THTensor *src);
+/** t to the power of src. For integers, a negative power gives the truncated quotient. */
+TH_API void THTensor_(cpow)(THTensor *result, THTensor *t, THTensor *src);
+
+TH_API void THTensor_(neg)(THTensor *result, THTensor *t);
+TH_API void THTensor_(abs)(THTensor *result, THTensor *t);
+/** -1, 0 or 1; NaN gives 0. */
+TH_API void THTensor_(sign)(THTensor *result, THTensor *t);
+/** Limits t to [min_value, max_value]. NaN stays NaN. */
+TH_API void THTensor_(clamp)(THTensor *result, THTensor *t, real min_value, real max_value);
+/** The larger or smaller of two; NaN if either is. */
+TH_API void THTensor_(cmax)(THTensor *result, THTensor *t, THTensor *src);
+TH_API void THTensor_(cmin)(THTensor *result, THTensor *t, THTensor *src);
+TH_API void THTensor_(cmaxValue)(THTensor *result, THTensor *t, real value);
+TH_API void THTensor_(cminValue)(THTensor *result, THTensor *t, real value);
+
+/** Comparisons give 1 or 0: as bytes, or in the input's type where the name ends in T. */
+TH_API void THTensor_(ltValue)(THByteTensor *result, THTensor *t, real value);
+TH_API void THTensor_(leValue)(THByteTensor *result, THTensor *t, real value);
+TH_API void THTensor_(gtValue)(THByteTensor *result, THTensor *t, real value);
+TH_API void THTensor_(geValue)(THByteTensor *result, THTensor *t, real value);
+TH_API void THTensor_(eqValue)(THByteTensor *result, THTensor *t, real value);
+TH_API void THTensor_(neValue)(THByteTensor *result, THTensor *t, real value);
+TH_API void THTensor_(ltTensor)(THByteTensor *result, THTensor *t, THTensor *src);
+TH_API void THTensor_(leTensor)(THByteTensor *result, THTensor *t, THTensor *src);
+TH_API void THTensor_(gtTensor)(THByteTensor *result, THTensor *t, THTensor *src);
+TH_API void THTensor_(geTensor)(THByteTensor *result, THTensor *t, THTensor *src);
+TH_API void THTensor_(eqTensor)(THByteTensor *result, THTensor *t, THTensor *src);
+TH_API void THTensor_(neTensor)(THByteTensor *result, THTensor *t, THTensor *src);
+TH_API void THTensor_(ltValueT)(THTensor *result, THTensor *t, real value);
+TH_API void THTensor_(leValueT)(THTensor *result, THTensor *t, real value);
+TH_API void THTensor_(gtValueT)(THTensor *result, THTensor *t, real value);
+TH_API void THTensor_(geValueT)(THTensor *result, THTensor *t, real value);
+TH_API void THTensor_(eqValueT)(THTensor *result, THTensor *t, real value);
+TH_API void THTensor_(neValueT)(THTensor *result, THTensor *t, real value);
+TH_API void THTensor_(ltTensorT)(THTensor *result, THTensor *t, THTensor *src);
+TH_API void THTensor_(leTensorT)(THTensor *result, THTensor *t, THTensor *src);
+TH_API void THTensor_(gtTensorT)(THTensor *result, THTensor *t, THTensor *src);
+TH_API void THTensor_(geTensorT)(THTensor *result, THTensor *t, THTensor *src);
+TH_API void THTensor_(eqTensorT)(THTensor *result, THTensor *t, THTensor *src);
+TH_API void THTensor_(neTensorT)(THTensor *result, THTensor *t, THTensor *src);
+
+#if defined(TH_REAL_IS_FLOAT) || defined(TH_REAL_IS_DOUBLE)
+TH_API void THTensor_(exp)(THTensor *result, THTensor *t);
+TH_API void THTensor_(expm1)(THTensor *result, THTensor *t);
+TH_API void THTensor_(log)(THTensor *result, THTensor *t);
+TH_API void THTensor_(log1p)(THTensor *result, THTensor *t);
+TH_API void THTensor_(sqrt)(THTensor *result, THTensor *t);
+TH_API void THTensor_(rsqrt)(THTensor *result, THTensor *t);
+TH_API void THTensor_(sin)(THTensor *result, THTensor *t);
+TH_API void THTensor_(cos)(THTensor *result, THTensor *t);
+TH_API void THTensor_(tan)(THTensor *result, THTensor *t);
+TH_API void THTensor_(asin)(THTensor *result, THTensor *t);
+TH_API void THTensor_(acos)(THTensor *result, THTensor *t);
+TH_API void THTensor_(atan)(THTensor *result, THTensor *t);
+TH_API void THTensor_(sinh)(THTensor *result, THTensor *t);
+TH_API void THTensor_(cosh)(THTensor *result, THTensor *t);
+TH_API void THTensor_(tanh)(THTensor *result, THTensor *t);
+TH_API void THTensor_(sigmoid)(THTensor *result, THTensor *t);
+TH_API void THTensor_(erf)(THTensor *result, THTensor *t);
+TH_API void THTensor_(erfinv)(THTensor *result, THTensor *t);
+TH_API void THTensor_(lgamma)(THTensor *result, THTensor *t);
+TH_API void THTensor_(digamma)(THTensor *result, THTensor *t);
+TH_API void THTensor_(trigamma)(THTensor *result, THTensor *t);
+TH_API void THTensor_(ceil)(THTensor *result, THTensor *t);
+TH_API void THTensor_(floor)(THTensor *result, THTensor *t);
+TH_API void THTensor_(trunc)(THTensor *result, THTensor *t);
+/** Halves go away from zero. */
+TH_API void THTensor_(round)(THTensor *result, THTensor *t);
+/** t - trunc(t). */
+TH_API void THTensor_(frac)(THTensor *result, THTensor *t);
+/** 1 / t. */
+TH_API void THTensor_(cinv)(THTensor *result, THTensor *t);
+/** digamma for n = 0 and trigamma for n = 1; other orders are refused. */
+TH_API void THTensor_(polygamma)(THTensor *result, int64_t n, THTensor *t);
+/** t to the power of value, and value to the power of t. */
+TH_API void THTensor_(pow)(THTensor *result, THTensor *t, real value);
+TH_API void THTensor_(tpow)(THTensor *result, real value, THTensor *t);
+/** The angle of the point (src, t). */
+TH_API void THTensor_(atan2)(THTensor *result, THTensor *t, THTensor *src);
+/** t + weight * (src - t). */
+TH_API void THTensor_(lerp)(THTensor *result, THTensor *t, THTensor *src, real weight);
+#endif

@@ -1,0 +1,8 @@
+/* Includes THC_GENERIC_FILE for Char. */
+#define Real Char
+#define CReal CudaChar
+#define real int8_t
+#define accreal int64_t
+#define THC_REAL_IS_CHAR
+#include "THCGenerateOne.h"
+#undef THC_REAL_IS_CHAR

@@ -1,0 +1,14 @@
+/* THCuda<Type>Storage; Float's is THCudaStorage. The prototypes are in generic/. */
+#ifndef THC_STORAGE_INC
+#define THC_STORAGE_INC
+
+#include "THCGeneral.h"
+#include "THCHalf.h"
+
+#define THCStorage TH_CONCAT_3(TH, CReal, Storage)
+#define THCStorage_(name) TH_CONCAT_4(TH, CReal, Storage_, name)
+
+#define THC_GENERIC_FILE "generic/THCStorage.h"
+#include "THCGenerateAllTypes.h"
+
+#endif

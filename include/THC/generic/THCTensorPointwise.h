@@ -1,0 +1,125 @@
+/* Pointwise maths. Inputs need the same number of elements, not the same shape, and never broadcast. `result` is
+ * resized to the first input, and may be any of the inputs. Integer arithmetic wraps. */
+
+THC_API void THCTensor_(fill)(THCState *state, THCTensor *self, real value);
+THC_API void THCTensor_(zero)(THCState *state, THCTensor *self);
+
+THC_API void THCTensor_(add)(THCState *state, THCTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(sub)(THCState *state, THCTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(mul)(THCState *state, THCTensor *result, THCTensor *t, real value);
+/** t + value * alpha, and t - value * alpha. */
+THC_API void THCTensor_(add_scaled)(THCState *state, THCTensor *result, THCTensor *t, real value, real alpha);
+THC_API void THCTensor_(sub_scaled)(THCState *state, THCTensor *result, THCTensor *t, real value, real alpha);
+/** t + value * src, and t - value * src. */
+THC_API void THCTensor_(cadd)(THCState *state, THCTensor *result, THCTensor *t, real value, THCTensor *src);
+THC_API void THCTensor_(csub)(THCState *state, THCTensor *result, THCTensor *t, real value, THCTensor *src);
+THC_API void THCTensor_(cmul)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+/** t + value * src1 * src2, and t + value * (src1 / src2). */
+THC_API void THCTensor_(addcmul)(THCState *state, THCTensor *result, THCTensor *t, real value, THCTensor *src1,
+                                 THCTensor *src2);
+THC_API void THCTensor_(addcdiv)(THCState *state, THCTensor *result, THCTensor *t, real value, THCTensor *src1,
+                                 THCTensor *src2);
+
+/** Integer division truncates. A divisor of 0 gives 0, and the lowest value over -1 gives itself. */
+THC_API void THCTensor_(div)(THCState *state, THCTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(cdiv)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+/** fmod has the sign of the dividend, remainder that of the divisor. An integer divisor of 0 gives the dividend. */
+THC_API void THCTensor_(fmod)(THCState *state, THCTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(cfmod)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+THC_API void THCTensor_(remainder)(THCState *state, THCTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(cremainder)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+/** Integers shift in zeros from the right and the sign from the left; a negative or too large count shifts every bit
+ * out. Floating types are scaled by a power of two. */
+THC_API void THCTensor_(lshift)(THCState *state, THCTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(clshift)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+THC_API void THCTensor_(rshift)(THCState *state, THCTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(crshift)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+/** Floating types are refused. */
+THC_API void THCTensor_ (bitand)(THCState *state, THCTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(cbitand)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+THC_API void THCTensor_(bitor)(THCState *state, THCTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(cbitor)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+THC_API void THCTensor_(bitxor)(THCState *state, THCTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(cbitxor)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+/** t to the power of src. For integers, a negative power gives the truncated quotient. */
+THC_API void THCTensor_(cpow)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+
+THC_API void THCTensor_(neg)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(abs)(THCState *state, THCTensor *result, THCTensor *t);
+/** -1, 0 or 1; NaN gives 0. */
+THC_API void THCTensor_(sign)(THCState *state, THCTensor *result, THCTensor *t);
+/** Limits t to [min_value, max_value]. NaN stays NaN. */
+THC_API void THCTensor_(clamp)(THCState *state, THCTensor *result, THCTensor *t, real min_value, real max_value);
+/** The larger or smaller of two; NaN if either is. */
+THC_API void THCTensor_(cmax)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+THC_API void THCTensor_(cmin)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+THC_API void THCTensor_(cmaxValue)(THCState *state, THCTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(cminValue)(THCState *state, THCTensor *result, THCTensor *t, real value);
+
+/** Comparisons give 1 or 0: as bytes, or in the input's type where the name ends in T. */
+THC_API void THCTensor_(ltValue)(THCState *state, THCudaByteTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(leValue)(THCState *state, THCudaByteTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(gtValue)(THCState *state, THCudaByteTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(geValue)(THCState *state, THCudaByteTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(eqValue)(THCState *state, THCudaByteTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(neValue)(THCState *state, THCudaByteTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(ltTensor)(THCState *state, THCudaByteTensor *result, THCTensor *t, THCTensor *src);
+THC_API void THCTensor_(leTensor)(THCState *state, THCudaByteTensor *result, THCTensor *t, THCTensor *src);
+THC_API void THCTensor_(gtTensor)(THCState *state, THCudaByteTensor *result, THCTensor *t, THCTensor *src);
+THC_API void THCTensor_(geTensor)(THCState *state, THCudaByteTensor *result, THCTensor *t, THCTensor *src);
+THC_API void THCTensor_(eqTensor)(THCState *state, THCudaByteTensor *result, THCTensor *t, THCTensor *src);
+THC_API void THCTensor_(neTensor)(THCState *state, THCudaByteTensor *result, THCTensor *t, THCTensor *src);
+THC_API void THCTensor_(ltValueT)(THCState *state, THCTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(leValueT)(THCState *state, THCTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(gtValueT)(THCState *state, THCTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(geValueT)(THCState *state, THCTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(eqValueT)(THCState *state, THCTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(neValueT)(THCState *state, THCTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(ltTensorT)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+THC_API void THCTensor_(leTensorT)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+THC_API void THCTensor_(gtTensorT)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+THC_API void THCTensor_(geTensorT)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+THC_API void THCTensor_(eqTensorT)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+THC_API void THCTensor_(neTensorT)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+
+#if defined(THC_REAL_IS_HALF) || defined(THC_REAL_IS_FLOAT) || defined(THC_REAL_IS_DOUBLE)
+THC_API void THCTensor_(exp)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(expm1)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(log)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(log1p)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(sqrt)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(rsqrt)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(sin)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(cos)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(tan)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(asin)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(acos)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(atan)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(sinh)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(cosh)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(tanh)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(sigmoid)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(erf)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(erfinv)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(lgamma)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(digamma)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(trigamma)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(ceil)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(floor)(THCState *state, THCTensor *result, THCTensor *t);
+THC_API void THCTensor_(trunc)(THCState *state, THCTensor *result, THCTensor *t);
+/** Halves go away from zero. */
+THC_API void THCTensor_(round)(THCState *state, THCTensor *result, THCTensor *t);
+/** t - trunc(t). */
+THC_API void THCTensor_(frac)(THCState *state, THCTensor *result, THCTensor *t);
+/** 1 / t. */
+THC_API void THCTensor_(cinv)(THCState *state, THCTensor *result, THCTensor *t);
+/** digamma for n = 0 and trigamma for n = 1; other orders are refused. */
+THC_API void THCTensor_(polygamma)(THCState *state, THCTensor *result, int64_t n, THCTensor *t);
+/** t to the power of value, and value to the power of t. */
+THC_API void THCTensor_(pow)(THCState *state, THCTensor *result, THCTensor *t, real value);
+THC_API void THCTensor_(tpow)(THCState *state, THCTensor *result, real value, THCTensor *t);
+/** The angle of the point (src, t). */
+THC_API void THCTensor_(atan2)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+/** t + weight * (src - t). */
+THC_API void THCTensor_(lerp)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src, real weight);
+#endif

@@ -1,0 +1,51 @@
+/* What CPU kernels share. They serve TH, and THC's host back end, which is why they take Half too. */
+#pragma once
+
+#include "TH/THHalf.h"
+#include "core/half.h"
+#include "core/loop.h"
+
+/* Compiles a function for each vector instruction set; the loader picks one. Put it on innermost loops only. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define TH_VECTORIZED __attribute__((target_clones("default", "arch=x86-64-v3", "arch=x86-64-v4")))
+#else
+#define TH_VECTORIZED
+#endif
+
+/* Splits the items [0, count) into one range for each thread worth starting, and runs `body` on each. `cost` is the
+ * work in one item, in units of one element of a cheap pointwise op. A body must not fail or raise. */
+typedef void th_range_body(const void *context, int64_t first, int64_t end, int thread);
+void th_parallel_for(int64_t count, int64_t cost, th_range_body *body, const void *context);
+/* How many threads that call would use, for sizing their scratch memory. */
+int th_thread_count(int64_t count, int64_t cost);
+
+/* Converts `count` elements; strides are in elements. */
+typedef void th_convert_row(void *to, int64_t to_stride, const void *from, int64_t from_stride, int64_t count);
+th_convert_row *th_converter(th_type to, th_type from);
+
+/* Inside a generic file: `number` is what arithmetic on `real` is done in, which is `real` itself except for Half.
+ * LOAD turns a real into a number, and STORE a number into a real. */
+#define number TYPED(th_number)
+#define LOAD(value) TYPED(th_load)(value)
+#define STORE(value) TYPED(th_store)(value)
+#define NUMBER_OF(scalar) (IS_FLOATING ? (number)(scalar).f : (number)(scalar).i)
+
+#define TH_DEFINE_NUMBER(Name, stored, computed, load, store) \
+    typedef computed th_number_##Name;                        \
+    TH_INLINE computed th_load_##Name(stored value)           \
+    {                                                         \
+        return load;                                          \
+    }                                                         \
+    TH_INLINE stored th_store_##Name(computed value)          \
+    {                                                         \
+        return store;                                         \
+    }
+
+TH_DEFINE_NUMBER(Byte, uint8_t, uint8_t, value, value)
+TH_DEFINE_NUMBER(Char, int8_t, int8_t, value, value)
+TH_DEFINE_NUMBER(Short, int16_t, int16_t, value, value)
+TH_DEFINE_NUMBER(Int, int32_t, int32_t, value, value)
+TH_DEFINE_NUMBER(Long, int64_t, int64_t, value, value)
+TH_DEFINE_NUMBER(Half, THHalf, float, th_half_to_float(value.x), (THHalf){th_float_to_half(value)})
+TH_DEFINE_NUMBER(Float, float, float, value, value)
+TH_DEFINE_NUMBER(Double, double, double, value, value)

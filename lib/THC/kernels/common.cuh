@@ -1,0 +1,164 @@
+/* What CUDA kernels and their launchers share. */
+#pragma once
+
+#include <cuda_fp16.h>
+#include <type_traits>
+
+#include "THC/runtime.h"
+#include "core/loop.h"
+
+namespace thc
+{
+
+constexpr int WARP = 32;
+constexpr unsigned ALL_LANES = 0xFFFFFFFFU;
+
+/* What arithmetic on T is done in. */
+template <typename T>
+using number_t = std::conditional_t<std::is_same_v<T, __half>, float, T>;
+
+template <typename T>
+constexpr bool is_floating = std::is_floating_point_v<number_t<T>>;
+
+template <typename T>
+__host__ __device__ number_t<T> number_of(th_scalar scalar)
+{
+    return is_floating<T> ? number_t<T>(scalar.f) : number_t<T>(scalar.i);
+}
+
+/* Calls `body` with a zero of the C++ type for `type`: with_type(type, [&](auto zero) { using T = decltype(zero); }) */
+template <typename Body>
+THStatus with_floating_type(th_type type, Body body)
+{
+    return type == TH_Half ? body(__half()) : type == TH_Float ? body(float()) : body(double());
+}
+
+template <typename Body>
+THStatus with_type(th_type type, Body body)
+{
+    switch (type) {
+    case TH_Byte:
+        return body(uint8_t());
+    case TH_Char:
+        return body(int8_t());
+    case TH_Short:
+        return body(int16_t());
+    case TH_Int:
+        return body(int32_t());
+    case TH_Long:
+        return body(int64_t());
+    default:
+        return with_floating_type(type, body);
+    }
+}
+
+/* The same with the unsigned integer of the type's width, for kernels that only move data. */
+template <typename Body>
+THStatus with_width(th_type type, Body body)
+{
+    switch (th_width(type)) {
+    case 1:
+        return body(uint8_t());
+    case 2:
+        return body(uint16_t());
+    case 4:
+        return body(uint32_t());
+    default:
+        return body(uint64_t());
+    }
+}
+
+/* N elements that are loaded or stored together. */
+template <typename T, int N = 16 / sizeof(T)>
+struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Pack {
+    static constexpr int size = N;
+    T at[N];
+};
+
+__host__ __device__ inline bool is_aligned(const void *address, size_t bytes)
+{
+    return reinterpret_cast<uintptr_t>(address) % bytes == 0;
+}
+
+/* Division of numbers below 2^31 by a fixed one, as a multiplication. */
+struct Divider {
+    uint32_t divisor, multiplier, shift;
+
+    Divider() = default;
+    explicit Divider(int64_t by) : divisor(uint32_t(by)), shift(by > 1 ? 64 - __builtin_clzll(by - 1) : 0)
+    {
+        multiplier = uint32_t((((uint64_t(1) << shift) - divisor) << 32) / divisor + 1);
+    }
+
+    __device__ uint32_t quotient(uint32_t n) const { return (__umulhi(n, multiplier) + n) >> shift; }
+};
+
+/* The element offsets of a loop's first N operands at any step. Take it as a `const __grid_constant__` parameter. */
+template <int N>
+struct Offsets {
+    int rank;
+    bool narrow; /* whether steps fit Divider */
+    struct {
+        int64_t size;
+        Divider divider;
+        int64_t stride[N];
+    } dim[TH_MAX_RANK];
+
+    explicit Offsets(const th_loop &loop) : rank(loop.rank), narrow(loop.count <= INT32_MAX)
+    {
+        for (int d = 0; d < rank; d++) {
+            dim[d].size = loop.size[d];
+            dim[d].divider = Divider(narrow ? loop.size[d] : 1);
+            for (int k = 0; k < N; k++)
+                dim[d].stride[k] = k < loop.operands ? loop.stride[d][k] : 0;
+        }
+    }
+
+    __device__ void at(int64_t step, int64_t (&offset)[N]) const
+    {
+        for (int k = 0; k < N; k++)
+            offset[k] = 0;
+#pragma unroll 1
+        for (int d = 0; d < rank - 1; d++) {
+            const int64_t outer = narrow ? dim[d].divider.quotient(uint32_t(step)) : step / dim[d].size;
+            for (int k = 0; k < N; k++)
+                offset[k] += (step - outer * dim[d].size) * dim[d].stride[k];
+            step = outer;
+        }
+        for (int k = 0; k < N; k++)
+            offset[k] += step * dim[rank - 1].stride[k];
+    }
+};
+
+/* Records a bad index for the launching thread. The first one stands. */
+__device__ inline void report_bad_index(const thc_fault_sink &sink, int64_t index, int64_t lowest, int64_t highest)
+{
+    if (*static_cast<volatile int *>(&sink.fault->claimed) || atomicExch(&sink.fault->claimed, 1))
+        return;
+    sink.fault->function = sink.function;
+    sink.fault->index = index;
+    sink.fault->lowest = lowest;
+    sink.fault->highest = highest;
+}
+
+inline int multiprocessors(const th_call *call)
+{
+    return thc_properties(call)->multiProcessorCount;
+}
+
+struct Grid {
+    dim3 blocks, threads;
+    size_t shared_bytes = 0;
+};
+
+/* Launches on the current stream. The arguments convert to the kernel's parameter types. */
+template <typename... Parameters>
+THStatus launch(th_call *call, void (*kernel)(Parameters...), const Grid &grid,
+                const std::remove_reference_t<Parameters> &...arguments)
+{
+    void *addresses[] = {const_cast<void *>(static_cast<const void *>(&arguments))...};
+    return THC_STATUS(cudaLaunchKernel(reinterpret_cast<const void *>(kernel), grid.blocks, grid.threads, addresses,
+                                       grid.shared_bytes, thc_stream(call)));
+}
+
+} // namespace thc

@@ -1,0 +1,45 @@
+/* From tensor arguments to views. An op reads all its inputs, checks them, and only then asks for its outputs. The
+ * views that it gets are valid, are where kernels run, and do not overlap, so no op handles aliasing itself. */
+#pragma once
+
+#include "core/call.h"
+
+/* A checked view of a tensor where it lies, which may be the host or another device. Outputs are not kept apart from
+ * it; ops want th_read. */
+THStatus th_view_of(th_arg arg, th_view *view);
+
+/* An input. A host tensor given to THC is uploaded. An empty one has rank 0. */
+THStatus th_read(th_call *call, th_arg arg, th_view *view);
+
+typedef enum {
+    TH_ANY_LAYOUT = 0,
+    TH_DENSE = 1 << 0,        /* the view must be contiguous */
+    TH_POINTWISE = 1 << 1,    /* the view may be an input, element for element, and may overlap itself */
+    TH_IN_PLACE = 1 << 2,     /* the view may be an input, element for element */
+    TH_COLUMN_MAJOR = 1 << 3, /* view and tensor get dense strides with the last two dimensions swapped */
+    TH_STAGED = 1 << 4,       /* the tensor is not touched until the call has succeeded */
+} th_output_flags;
+
+/* An output of the given shape. A tensor that has the shape keeps its strides; any other becomes contiguous when the
+ * call succeeds. If the tensor's own memory will not do, the view is scratch memory, which th_finish copies over. */
+THStatus th_write(th_call *call, th_arg arg, const th_shape *shape, int flags, th_view *view);
+
+/* A tensor that the op changes in place: as th_write with its own shape, and the view holds its present values. */
+THStatus th_update(th_call *call, th_arg arg, int flags, th_view *view);
+
+/* As th_write for a reduction of `input` along `dim`. The tensor drops that dimension unless `keepdim`; the view
+ * always has it, with size `length` (which must be 1 unless `keepdim`). */
+THStatus th_write_reduced(th_call *call, th_arg arg, const th_shape *input, int dim, int64_t length, bool keepdim,
+                          int flags, th_view *view);
+
+/* Checks that give the usual messages. */
+THStatus th_check_dim(int position, int dim, th_arg arg, const th_view *view);
+THStatus th_check_rank(th_arg arg, const th_view *view, int rank);
+THStatus th_check_not_empty(th_arg arg, const th_view *view);
+THStatus th_check_same_count(th_arg arg, const th_view *view, th_arg other_arg, const th_view *other);
+THStatus th_check_shape(th_arg arg, const th_view *view, const th_shape *expected);
+
+/* Reads a size list, which ends at the first size <= 0. */
+THStatus th_shape_from(int position, int64_t count, const int64_t *sizes, th_shape *shape);
+/* The same for a THLongStorage. */
+THStatus th_shape_from_storage(int position, const void *sizes, th_shape *shape);

@@ -1,0 +1,65 @@
+/* The words that let one generic file define a function for both libraries. IN_THC tells which is being compiled. */
+#pragma once
+
+#include "core/operand.h"
+#include "core/tensor.h"
+
+#if IN_THC
+#include "THC/THC.h"
+#include "THC/runtime.h"
+
+#define Tensor THCTensor
+#define Storage THCStorage
+#define ByteTensor THCudaByteTensor
+#define IntTensor THCudaIntTensor
+#define LongTensor THCudaLongTensor
+#define TENSOR THCTensor_
+#define STORAGE THCStorage_
+#define STATE __attribute__((unused)) THCState *state,
+#define ONLY_STATE __attribute__((unused)) THCState *state
+#define PASS_STATE state,
+#define BEGIN(call, function) thc_begin(call, state, function, TYPE)
+#define HAS_MATH 1
+#else
+#include "TH/TH.h"
+
+#define Tensor THTensor
+#define Storage THStorage
+#define ByteTensor THByteTensor
+#define IntTensor THIntTensor
+#define LongTensor THLongTensor
+#define TENSOR THTensor_
+#define STORAGE THStorage_
+#define STATE
+#define ONLY_STATE void
+#define PASS_STATE
+#define BEGIN(call, function) (th_begin(call, function, TYPE), TH_OK)
+#define HAS_MATH (!IS_TYPE(Half)) /* TH only stores and copies Half */
+#endif
+
+/* The body of a public function: evaluates a THStatus expression in which `call` is the th_call, then raises if it
+ * failed. A helper that serves several public functions takes the caller's __func__ and uses RUN_AS. */
+#define RUN(expression) RUN_AS(__func__, expression)
+#define RUN_AS(function, expression)                              \
+    do {                                                          \
+        th_call call[1];                                          \
+        const THStatus begun_ = BEGIN(call, function);            \
+        th_finish(call, begun_ == TH_OK ? (expression) : begun_); \
+    } while (0)
+
+/* What the C type of a storage pointer says. */
+// clang-format off
+#define TYPE_OF(s) _Generic(*(s)->data, uint8_t: TH_Byte, int8_t: TH_Char, int16_t: TH_Short, int32_t: TH_Int, \
+                            int64_t: TH_Long, float: TH_Float, double: TH_Double, default: TH_Half)
+#define IS_ON_HOST(s) _Generic((s)->allocator, THAllocator *: true, default: false)
+// clang-format on
+
+/* A parameter for the core, with its name and its position (from 1, not counting THC's state). */
+#define ARG(position, t) ((th_arg){(th_tensor *)(t), #t, position, IS_ON_HOST((t)->storage), TYPE_OF((t)->storage)})
+#define STORAGE_ARG(position, s) ((th_storage_arg){(th_storage *)(s), #s, position, IS_ON_HOST(s), TYPE_OF(s)})
+
+/* Scalars to and from the core: SCALAR and TO_REAL for `real`, ACC_SCALAR and TO_ACCREAL for `accreal`. */
+#define SCALAR(value) th_load(TYPE, (real[]){value})
+#define TO_REAL(scalar) (*(real *)th_store(TYPE, (real[1]){0}, scalar))
+#define ACC_SCALAR(value) (IS_FLOATING ? (th_scalar){.f = (double)(value)} : (th_scalar){.i = (int64_t)(value)})
+#define TO_ACCREAL(scalar) (IS_FLOATING ? (accreal)(scalar).f : (accreal)(scalar).i)

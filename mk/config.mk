@@ -1,0 +1,34 @@
+# Options, and what this machine has.
+BUILD ?= build
+CFLAGS ?= -O2
+CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(shell command -v nvcc))
+CUDA ?= $(if $(wildcard $(CUDA_HOME)/bin/nvcc),1,0)
+CUDA_ARCH ?= 90
+NVCC ?= $(CUDA_HOME)/bin/nvcc
+LAUNCHER ?= $(shell command -v ccache)
+
+WARNINGS := -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
+INCLUDES := -I. -Iinclude -Ilib
+# Every typed tensor is handed to the core as one struct, hence no strict aliasing.
+C_FLAGS := -std=c11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-strict-aliasing -fwrapv -fno-math-errno \
+	-fno-trapping-math -fopenmp $(WARNINGS) $(INCLUDES)
+
+BLAS_LIBS ?= $(shell pkg-config --libs openblas 2>/dev/null)
+BLAS_FLAGS := $(if $(BLAS_LIBS),-DTH_HAVE_BLAS -DTH_HAVE_LAPACK)
+
+CUDA_LIB := $(CUDA_HOME)/lib64
+CUDA_INCLUDES := -isystem $(CUDA_HOME)/include
+CUDA_LIBS := -L$(CUDA_LIB) -Wl,-rpath,$(CUDA_LIB) -lcudart -lcublas
+NVCC_FLAGS := -std=c++17 -O2 $(INCLUDES) -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra \
+	$(if $(WERROR),-Werror all-warnings -Xcompiler -Werror) \
+	$(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+	-gencode arch=compute_$(lastword $(CUDA_ARCH)),code=compute_$(lastword $(CUDA_ARCH))
+
+TYPES := Byte Char Short Int Long Half Float Double
+OBJ := $(BUILD)/obj
+
+# $(call compile,compiler and flags,source)
+define compile
+	@mkdir -p $(@D) && echo "  compile $(@:$(OBJ)/%.o=%)"
+	@$(LAUNCHER) $(1) -MMD -MP -MF $(@:.o=.d) -c $(2) -o $@
+endef

@@ -1,0 +1,48 @@
+# libTH and libTHC. Sources are found by folder; docs/architecture.md says what belongs in each.
+objects = $(patsubst %,$(OBJ)/$(1)%.o,$(wildcard $(2)))
+SHARED_GENERIC := $(filter-out %/instantiate.c,$(wildcard lib/generic/*.c))
+
+# Both libraries link the core and the CPU kernels, so neither exports a private name for the other.
+COMMON_OBJECTS := $(call objects,,lib/core/*.c lib/TH/kernels/*.c)
+TH_OBJECTS := $(call objects,,lib/TH/*.c) $(call objects,TH/,$(SHARED_GENERIC) lib/TH/generic/*.c)
+THC_OBJECTS := $(call objects,,lib/THC/kernels/*.cu lib/THC/*.c) \
+	$(foreach type,$(TYPES),$(call objects,$(type)/,lib/THC/kernels/generic/*.cu)) \
+	$(call objects,THC/,$(SHARED_GENERIC) lib/THC/generic/*.c)
+
+LIBRARIES := $(BUILD)/lib/libTH.so $(if $(filter 1,$(CUDA)),$(BUILD)/lib/libTHC.so)
+HEADERS := $(addprefix $(BUILD)/,$(shell find include/TH $(if $(filter 1,$(CUDA)),include/THC) -type f))
+
+.PHONY: all
+all: $(LIBRARIES) $(HEADERS)
+
+$(BUILD)/include/%: include/%
+	@mkdir -p $(@D) && cp $< $@
+
+$(OBJ)/lib/%.c.o: lib/%.c
+	$(call compile,$(CC) $(C_FLAGS) $(BLAS_FLAGS) $(CFLAGS) $(EXTRA_FLAGS),$<)
+$(OBJ)/lib/THC/%.c.o: EXTRA_FLAGS = $(CUDA_INCLUDES)
+$(OBJ)/lib/TH/kernels/%.c.o: EXTRA_FLAGS = -ftree-vectorize -fvect-cost-model=dynamic
+
+$(OBJ)/TH/lib/%.c.o: lib/%.c
+	$(call compile,$(CC) $(C_FLAGS) $(BLAS_FLAGS) $(CFLAGS) -DIN_THC=0 -DGENERIC='"$<"',lib/generic/instantiate.c)
+$(OBJ)/THC/lib/%.c.o: lib/%.c
+	$(call compile,$(CC) $(C_FLAGS) $(CUDA_INCLUDES) $(CFLAGS) -DIN_THC=1 -DGENERIC='"$<"',lib/generic/instantiate.c)
+
+$(OBJ)/lib/%.cu.o: lib/%.cu
+	$(call compile,$(NVCC) $(NVCC_FLAGS),$<)
+define generic_kernel_rule
+$(OBJ)/$(1)/lib/%.cu.o: lib/%.cu
+	$$(call compile,$$(NVCC) $$(NVCC_FLAGS) -DTHC_KERNEL_TYPE=$(1),$$<)
+endef
+$(foreach type,$(TYPES),$(eval $(call generic_kernel_rule,$(type))))
+
+LINK_SHARED = $(CC) -shared -fopenmp $(LDFLAGS) -Wl,-soname,$(@F),--no-undefined,-Bsymbolic-functions \
+	-Wl,--version-script=mk/exports.map,-rpath,'$$ORIGIN' -o $@ $(filter %.o %.so,$^) $(BLAS_LIBS) -lm -ldl
+
+$(BUILD)/lib/libTH.so: $(COMMON_OBJECTS) $(TH_OBJECTS) mk/exports.map
+	@mkdir -p $(@D) && echo "  link $@"
+	@$(LINK_SHARED)
+
+$(BUILD)/lib/libTHC.so: $(THC_OBJECTS) $(COMMON_OBJECTS) $(BUILD)/lib/libTH.so
+	@echo "  link $@"
+	@$(LINK_SHARED) $(CUDA_LIBS) -lstdc++
