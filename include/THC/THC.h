@@ -2,9 +2,15 @@
 #ifndef THC_INC
 #define THC_INC
 
+#include "THCAllocator.h"
+#include "THCCachingAllocator.h"
+#include "THCCachingHostAllocator.h"
 #include "THCGeneral.h"
+#include "THCHalf.h"
+#include "THCSleep.h"
 #include "THCStorage.h"
 #include "THCStorageCopy.h"
+#include "THCStream.h"
 #include "THCTensor.h"
 #include "THCTensorCopy.h"
 #include "THCTensorMath.h"
