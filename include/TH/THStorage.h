@@ -6,8 +6,12 @@
 #include "THGeneral.h"
 #include "THHalf.h"
 
-#define THStorage TH_CONCAT_3(TH, Real, Storage)
+#define THStorage TH_STORAGE_NAMED(Real)
 #define THStorage_(name) TH_CONCAT_4(TH, Real, Storage_, name)
+
+/* TH<Name>Storage and TH<Name>Tensor, even where Storage and Tensor are macros. */
+#define TH_STORAGE_NAMED(Name) TH_PASTE(TH, Name, Storage, )
+#define TH_TENSOR_NAMED(Name) TH_PASTE(TH, Name, Tensor, )
 
 #define TH_STORAGE_REFCOUNTED 1 /**< retain and free count references */
 #define TH_STORAGE_RESIZABLE 2  /**< resize is allowed */

@@ -4,7 +4,7 @@
 
 #include "THStorage.h"
 
-#define THTensor TH_CONCAT_3(TH, Real, Tensor)
+#define THTensor TH_TENSOR_NAMED(Real)
 #define THTensor_(name) TH_CONCAT_4(TH, Real, Tensor_, name)
 
 #define TH_TENSOR_REFCOUNTED 1

@@ -5,7 +5,7 @@
 #include "THCGeneral.h"
 #include "THCHalf.h"
 
-#define THCStorage TH_CONCAT_3(TH, CReal, Storage)
+#define THCStorage TH_STORAGE_NAMED(CReal)
 #define THCStorage_(name) TH_CONCAT_4(TH, CReal, Storage_, name)
 
 #define THC_GENERIC_FILE "generic/THCStorage.h"

@@ -4,7 +4,7 @@
 
 #include "THCStorage.h"
 
-#define THCTensor TH_CONCAT_3(TH, CReal, Tensor)
+#define THCTensor TH_TENSOR_NAMED(CReal)
 #define THCTensor_(name) TH_CONCAT_4(TH, CReal, Tensor_, name)
 
 #define THC_DESC_BUFF_LEN TH_DESC_BUFF_LEN

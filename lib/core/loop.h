@@ -31,4 +31,8 @@ void th_plan_slices(th_loop *loop, const th_view *const views[], int count, int 
 /* Each operand's address at one step of the loop. It divides, so call it once a row or slice. */
 void th_loop_addresses(const th_loop *loop, int64_t step, char *address[]);
 
+/* The dimension along which a transposed input is closest packed, or 0 if none is. Such a loop is best run in tiles. */
+int th_crossing_dim(const th_loop *loop);
+void th_swap_loop_dims(th_loop *loop, int a, int b);
+
 TH_END_C

@@ -41,4 +41,7 @@ THStatus th_fill_view(th_call *call, const th_view *out, th_scalar value);
  * has none. */
 THStatus th_pointwise(th_call *call, th_formula formula, th_arg out, const th_arg inputs[]);
 
+/* x to a fixed power, by the cheapest row that computes it. */
+th_formula th_power_formula(double exponent);
+
 TH_END_C

@@ -32,12 +32,19 @@ THStatus th_update(th_call *call, th_arg arg, int flags, th_view *view);
 THStatus th_write_reduced(th_call *call, th_arg arg, const th_shape *input, int dim, int64_t length, bool keepdim,
                           int flags, th_view *view);
 
+/* For th_finish: gives the call's outputs their values and shapes. */
+THStatus th_commit_outputs(th_call *call);
+
 /* Checks that give the usual messages. */
 THStatus th_check_dim(int position, int dim, th_arg arg, const th_view *view);
 THStatus th_check_rank(th_arg arg, const th_view *view, int rank);
 THStatus th_check_not_empty(th_arg arg, const th_view *view);
 THStatus th_check_same_count(th_arg arg, const th_view *view, th_arg other_arg, const th_view *other);
 THStatus th_check_shape(th_arg arg, const th_view *view, const th_shape *expected);
+/* That a view is not on a device which kernels on the current one cannot reach. */
+THStatus th_check_reachable(th_call *call, int position, const char *name, const th_view *view);
+/* That the number of elements does not overflow. */
+THStatus th_check_count(int position, const th_shape *shape);
 
 /* Reads a size list, which ends at the first size <= 0. */
 THStatus th_shape_from(int position, int64_t count, const int64_t *sizes, th_shape *shape);

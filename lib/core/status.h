@@ -26,6 +26,9 @@ __attribute__((cold, format(printf, 4, 5))) void th_record_failure(const char *f
 /* Raises the recorded failure in the name of `function`. It returns only in TH_ERRORS_RETURN mode. */
 __attribute__((cold)) void th_raise(const char *function, THStatus status);
 
+/* The message of the recorded failure, for functions that report it in their own way. */
+const char *th_failure_message(void);
+
 /* For public functions that need no th_call: raises unless `status` is TH_OK, and tells whether it was. */
 #define TH_SUCCEEDS(status) th_succeeds(__func__, status)
 

@@ -42,6 +42,9 @@ const char *th_type_name(th_type type);
 /* A small constant, such as 0 or 1, as a scalar of `type`. */
 th_scalar th_scalar_of(th_type type, double value);
 double th_scalar_value(th_type type, th_scalar scalar);
+/* Arithmetic on scalars; integers wrap. */
+th_scalar th_scalar_product(th_type type, th_scalar a, th_scalar b);
+th_scalar th_scalar_negative(th_type type, th_scalar a);
 /* One element in host memory. th_store returns `element`. */
 th_scalar th_load(th_type type, const void *element);
 void *th_store(th_type type, void *element, th_scalar scalar);

@@ -33,6 +33,9 @@ typedef struct {
 } th_shape_text;
 th_shape_text th_describe(const th_shape *shape);
 #define TH_TEXT(shape) (th_describe(shape).text)
+/* Appends the sizes and `end` to the string in `text`, cut short with "..." if they do not fit. */
+void th_print_sizes(char *text, size_t capacity, const int64_t *sizes, int64_t count, const char *separator,
+                    const char *end);
 
 /* Contiguous and row-major. */
 th_view th_dense_view(void *data, th_type type, int device, const th_shape *shape);

@@ -40,12 +40,25 @@
 /* The body of a public function: evaluates a THStatus expression in which `call` is the th_call, then raises if it
  * failed. A helper that serves several public functions takes the caller's __func__ and uses RUN_AS. */
 #define RUN(expression) RUN_AS(__func__, expression)
-#define RUN_AS(function, expression)                              \
-    do {                                                          \
-        th_call call[1];                                          \
-        const THStatus begun_ = BEGIN(call, function);            \
-        th_finish(call, begun_ == TH_OK ? (expression) : begun_); \
+#define RUN_AS(function, expression)                                \
+    do {                                                            \
+        th_call call[1];                                            \
+        THStatus status_ = BEGIN(call, function);                   \
+        th_finish(call, status_ == TH_OK ? (expression) : status_); \
     } while (0)
+
+/* Two steps for RUN: the second is evaluated only if the first succeeds. */
+#define THEN(first, second) ((status_ = (first)) != TH_OK ? status_ : (second))
+
+/* The body of a constructor: as RUN, with an empty tensor called `self`, which is returned, or freed on failure. */
+#define RETURN_NEW(expression)                                                                                 \
+    Tensor *self = NULL;                                                                                       \
+    RUN(THEN(th_tensor_new(call, (th_tensor **)&self), th_keep_if_ok(call, (th_tensor **)&self, expression))); \
+    return self
+
+/* For functions that only read or set a field: raises, and is false, if the pointer is NULL. */
+#define IS_GIVEN(position, pointer) \
+    ((pointer) || TH_SUCCEEDS(th_fail_at(TH_BAD_ARGUMENT, position, #pointer " is NULL")))
 
 /* What the C type of a storage pointer says. */
 // clang-format off

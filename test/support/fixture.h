@@ -137,6 +137,7 @@ void note_skip(const char *reason);
     static void function(__attribute__((unused)) int iteration)
 void register_test(const TTest *test);
 
+unsigned long test_seed(void);
 void set_up(const char *test_name);
 void tear_down(void);
 

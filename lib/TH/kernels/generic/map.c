@@ -1,0 +1,26 @@
+/* One loop over contiguous operands for each row of pointwise.def. */
+
+#define POINTWISE(name, form, types, value)                                                                 \
+    TH_IF_##types(TH_VECTORIZED static void TYPED(loop_##name)(char *const operand[], int64_t count,        \
+                                                               const void *typed_scalars) {                 \
+        const TYPED(th_scalars) scalars = *(const TYPED(th_scalars) *)typed_scalars;                        \
+        const int inputs = TH_INPUTS_OF(form);                                                              \
+        TH_RESULT_OF(form) *out = (void *)operand[0];                                                       \
+        const TH_Y_OF(form) *y = (void *)operand[2];                                                        \
+        const real *x = (void *)operand[1], *z = (void *)operand[3];                                        \
+        _Pragma("omp simd") for (int64_t i = 0; i < count; i++) out[i] =                                    \
+            TYPED(th_##name)(inputs > 0 ? x[i] : 0, inputs > 1 ? y[i] : 0, inputs > 2 ? z[i] : 0, scalars); \
+    })
+#include "core/pointwise.def"
+#undef POINTWISE
+
+static void TYPED(map)(const struct th_map *problem)
+{
+    static dense_loop *const loops[TH_OP_COUNT] = {
+#define POINTWISE(name, form, types, value) TH_IF_##types([TH_OP_##name] = TYPED(loop_##name), )
+#include "core/pointwise.def"
+#undef POINTWISE
+    };
+    const TYPED(th_scalars) scalars = TYPED(th_scalars_of)(&problem->formula);
+    run(problem, loops[problem->formula.op], &scalars);
+}

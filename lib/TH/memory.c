@@ -1,0 +1,104 @@
+/* The host heap. */
+#include <malloc.h>
+#include <sys/mman.h>
+
+#include "TH/THAllocator.h"
+#include "core/status.h"
+
+enum { ALIGNED_ABOVE = 5120, ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
+
+static _Thread_local void (*gc_handler)(void *data);
+static _Thread_local void *gc_data;
+
+void THSetGCHandler(void (*handler)(void *data), void *data)
+{
+    gc_handler = handler;
+    gc_data = data;
+}
+
+static void *allocate(size_t size)
+{
+    if (size <= ALIGNED_ABOVE)
+        return malloc(size);
+    /* Huge pages spare a large tensor most of its page faults and TLB misses. */
+    const bool huge = size >= 2 * (size_t)HUGE_PAGE;
+    void *block = NULL;
+    if (posix_memalign(&block, huge ? HUGE_PAGE : ALIGNMENT, size) != 0)
+        return NULL;
+    if (huge)
+        madvise(block, size - size % HUGE_PAGE, MADV_HUGEPAGE);
+    return block;
+}
+
+/* realloc would lose the alignment of a large block. */
+static void *reallocate(void *old, size_t size)
+{
+    if (old && size <= ALIGNED_ABOVE)
+        return realloc(old, size);
+    void *block = allocate(size);
+    if (block && old) {
+        memcpy(block, old, THMin(size, malloc_usable_size(old)));
+        free(old);
+    }
+    return block;
+}
+
+void *THTryRealloc(void *ptr, ptrdiff_t size)
+{
+    if (size == 0)
+        free(ptr);
+    if (size <= 0)
+        return NULL;
+    void *block = reallocate(ptr, size);
+    if (!block && gc_handler) {
+        gc_handler(gc_data);
+        block = reallocate(ptr, size);
+    }
+    return block;
+}
+
+void *THTryAlloc(ptrdiff_t size)
+{
+    return THTryRealloc(NULL, size);
+}
+
+static void *or_raise(const char *function, void *block, ptrdiff_t size)
+{
+    if (size < 0)
+        th_raise(function, th_fail(TH_BAD_ARGUMENT, "size %td is negative; it may have overflowed", size));
+    else if (size > 0 && !block)
+        th_raise(function, th_fail(TH_NO_MEMORY, "out of memory: could not allocate %td bytes on the host", size));
+    return block;
+}
+
+void *THAlloc(ptrdiff_t size)
+{
+    return or_raise(__func__, THTryAlloc(size), size);
+}
+
+void *THRealloc(void *ptr, ptrdiff_t size)
+{
+    return or_raise(__func__, THTryRealloc(ptr, size), size);
+}
+
+void THFree(void *ptr)
+{
+    free(ptr);
+}
+
+static void *default_malloc(void *context TH_UNUSED, ptrdiff_t size)
+{
+    return THTryAlloc(size);
+}
+
+static void *default_realloc(void *context TH_UNUSED, void *ptr, ptrdiff_t size)
+{
+    return THTryRealloc(ptr, size);
+}
+
+static void default_free(void *context TH_UNUSED, void *ptr)
+{
+    THFree(ptr);
+}
+
+THAllocator THDefaultAllocator = {default_malloc, default_realloc, default_free};

@@ -1,0 +1,146 @@
+/* The test runner: PROGRAM [REGEX] [--shard K/N]. All tests share one process, since a CUDA context is slow to make. */
+#include <regex.h>
+
+#include "support/fixture.h"
+
+enum { MAX_TESTS = 16384 };
+static const TTest *tests[MAX_TESTS];
+static int test_count, skipped;
+
+static _Thread_local jmp_buf resume;
+static _Thread_local bool expecting, raised;
+
+#if IN_THC
+THCState *state;
+#endif
+
+void register_test(const TTest *test)
+{
+    if (test_count == MAX_TESTS)
+        abort();
+    tests[test_count++] = test;
+}
+
+unsigned long test_seed(void)
+{
+    const char *seed = getenv("SEED");
+    return seed ? strtoul(seed, NULL, 10) : 0;
+}
+
+bool on_cuda(void)
+{
+#if IN_THC
+    return strcmp(THCBackendName(), "cuda") == 0;
+#else
+    return false;
+#endif
+}
+
+void wait_for_device(void)
+{
+#if IN_THC
+    THCudaSynchronize(state);
+#endif
+}
+
+void note_skip(const char *reason)
+{
+    printf("skipped %s: %s\n", tcase_name(), reason);
+    skipped++;
+}
+
+static void on_error(const char *message, void *data TH_UNUSED)
+{
+    if (!expecting)
+        ck_abort_msg("unexpected error: %s (SEED=%lu)", message, test_seed());
+    expecting = false;
+    raised = true;
+    longjmp(resume, 1);
+}
+
+static void on_argument_error(int position TH_UNUSED, const char *message, void *data)
+{
+    on_error(message, data);
+}
+
+jmp_buf *expect_error(void)
+{
+    expecting = true;
+    raised = false;
+    return &resume;
+}
+
+void assert_raised(const char *file, int line, const char *fragment)
+{
+    expecting = false;
+    if (!raised || !strstr(THLastError(), fragment))
+        ck_abort_msg("%s:%d: expected an error with \"%s\", got %s", file, line, fragment,
+                     raised ? THLastError() : "none");
+}
+
+static void before_each_test(void)
+{
+    expecting = false;
+    THSetDefaultErrorHandler(on_error, NULL);
+    THSetDefaultArgErrorHandler(on_argument_error, NULL);
+    THSetErrorMode(TH_ERRORS_RAISE);
+    set_up(tcase_name());
+}
+
+static Suite *select_tests(const char *name, const regex_t *pattern, long shard, long shards)
+{
+    Suite *suite = suite_create(name);
+    for (int i = 0, matches = 0; i < test_count; i++) {
+        static char labels[MAX_TESTS][160];
+        const char *file = strrchr(tests[i]->file, '/') + 1;
+        snprintf(labels[i], sizeof labels[i], "%.*s/%s", (int)strcspn(file, "."), file, tests[i]->name);
+        if (regexec(pattern, labels[i], 0, NULL, 0) != 0 || matches++ % shards != shard - 1)
+            continue;
+        TCase *test_case = tcase_create(labels[i]);
+        tcase_add_checked_fixture(test_case, before_each_test, tear_down);
+        tcase_add_test(test_case, tests[i]);
+        suite_add_tcase(suite, test_case);
+    }
+    return suite;
+}
+
+int main(int argc, char **argv)
+{
+    const char *filter = "";
+    long shard = 1, shards = 1;
+    for (int i = 1; i < argc; i++) {
+        char *rest = NULL;
+        if (strcmp(argv[i], "--shard") == 0 && i + 1 < argc) {
+            shard = strtol(argv[++i], &rest, 10);
+            shards = *rest == '/' ? strtol(rest + 1, NULL, 10) : 0;
+        } else {
+            filter = argv[i];
+        }
+    }
+    regex_t pattern;
+    if (shard < 1 || shard > shards || regcomp(&pattern, filter, REG_EXTENDED | REG_NOSUB) != 0) {
+        fprintf(stderr, "usage: %s [REGEX] [--shard K/N]\n", argv[0]);
+        return 2;
+    }
+    setvbuf(stdout, NULL, _IOLBF, 0);
+
+#if IN_THC
+    state = THCState_alloc();
+    THCudaInit(state);
+    const char *name = on_cuda() ? "THC-cuda" : "THC-host";
+#else
+    const char *name = "TH";
+#endif
+    SRunner *runner = srunner_create(select_tests(name, &pattern, shard, shards));
+    srunner_set_fork_status(runner, CK_NOFORK);
+    srunner_run_all(runner, CK_ENV);
+    const int ran = srunner_ntests_run(runner), failed = srunner_ntests_failed(runner);
+    printf("%s: %d passed, %d failed, %d skipped\n", name, ran - failed - skipped, failed, skipped);
+    srunner_free(runner);
+    regfree(&pattern);
+#if IN_THC
+    THCudaShutdown(state);
+    THCState_free(state);
+#endif
+    return failed > 0;
+}
