@@ -161,8 +161,8 @@ THC_API cudaError_t THCudaMemGetInfo(THCState *state, size_t *freeBytes, size_t 
 THC_API cudaError_t THCudaMemGetInfoCached(THCState *state, size_t *freeBytes, size_t *totalBytes,
                                            size_t *largestBlock);
 
-/* Checks for clients. Like THError, they call the handler in either error mode. THCudaCheck also raises a bad index
- * that this thread's finished kernels have met, and THCudaCheckWarn only prints. */
+/* Checks for clients. They raise as library functions do. THCudaCheck also raises a bad index that this thread's
+ * kernels have met by now, and THCudaCheckWarn only prints. */
 
 THC_API void __THCudaCheck(cudaError_t error, const char *file, const int line);
 THC_API void __THCudaCheckWarn(cudaError_t error, const char *file, const int line);

@@ -7,6 +7,8 @@ typedef struct th_memory {
     /* Scratch memory on call->device; `bytes` is above 0. */
     THStatus (*allocate)(th_call *call, size_t bytes, void **data);
     void (*release)(th_call *call, void *data);
+    /* For th_result_scratch; NULL if ordinary scratch memory is as quick to download. */
+    THStatus (*open_result)(th_call *call, void **data);
 
     /* The size of the public storage struct. */
     size_t storage_bytes;
@@ -33,4 +35,15 @@ extern const th_memory th_host_memory;
 static inline const th_memory *th_memory_of(const th_call *call, bool on_host)
 {
     return on_host ? &th_host_memory : call->memory;
+}
+
+enum { TH_RESULT_BYTES = 256 };
+
+/* Room for a small result that a kernel stores (no atomics) and th_download then fetches, at the cost of the wait
+ * alone. A thread has one such place, so download it before asking again. `pointer` is as for th_scratch. */
+static inline THStatus th_result_scratch(th_call *call, void *pointer)
+{
+    if (call->memory->open_result)
+        return call->memory->open_result(call, (void **)pointer);
+    return th_scratch(call, 1, TH_RESULT_BYTES, pointer);
 }

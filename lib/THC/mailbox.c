@@ -1,0 +1,108 @@
+/* Each thread's mailbox: host memory that its kernels write directly, with a bad index or a small result. */
+#include <inttypes.h>
+#include <pthread.h>
+
+#include "THC/state.h"
+
+typedef struct {
+    _Alignas(16) char result[TH_RESULT_BYTES];
+    thc_fault fault;
+    uint64_t devices; /* a bit for each on which a kernel may report a fault */
+} mailbox;
+
+static _Thread_local mailbox *own;
+static pthread_key_t closer; /* its destructor closes the mailbox of a thread that ends */
+
+/* The first fault that a thread left unreported when it ended. */
+static thc_fault orphan;
+static pthread_mutex_t orphan_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void wait_for_reporters(const mailbox *box)
+{
+    for (int device = 0; device < THC_MAX_DEVICES; device++) {
+        if (box->devices >> device & 1) {
+            const int home = thc_swap_device(device);
+            thc_platform()->device_synchronize();
+            thc_swap_device(home);
+        }
+    }
+}
+
+static void close_mailbox(void *box TH_UNUSED)
+{
+    wait_for_reporters(own);
+    pthread_mutex_lock(&orphan_lock);
+    if (!orphan.claimed)
+        orphan = own->fault;
+    pthread_mutex_unlock(&orphan_lock);
+    thc_platform()->free_pinned(own);
+    own = NULL;
+}
+
+static void make_closer(void)
+{
+    pthread_key_create(&closer, close_mailbox);
+}
+
+static THStatus open_mailbox(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (own)
+        return TH_OK;
+    void *memory = NULL;
+    TH_TRY(THC_STATUS(thc_platform()->malloc_pinned(&memory, sizeof *own)));
+    own = memset(memory, 0, sizeof *own);
+    pthread_once(&once, make_closer);
+    pthread_setspecific(closer, own);
+    return TH_OK;
+}
+
+THStatus thc_open_result(th_call *call TH_UNUSED, void **data)
+{
+    TH_TRY(open_mailbox());
+    *data = own->result;
+    return TH_OK;
+}
+
+bool thc_is_result(const void *address)
+{
+    return own && (uintptr_t)address - (uintptr_t)own->result < sizeof own->result;
+}
+
+THStatus thc_open_fault_sink(th_call *call, thc_fault_sink *sink)
+{
+    TH_TRY(open_mailbox());
+    own->devices |= UINT64_C(1) << call->device;
+    *sink = (thc_fault_sink){&own->fault, call->function};
+    return TH_OK;
+}
+
+static THStatus take(thc_fault *fault)
+{
+    if (!fault->claimed)
+        return TH_OK;
+    fault->claimed = 0;
+    return th_fail(TH_BAD_INDEX, "index %" PRId64 " is out of range [%" PRId64 ", %" PRId64 "] in %s", fault->index,
+                   fault->lowest, fault->highest, fault->function);
+}
+
+THStatus thc_take_fault(void)
+{
+    if (!own || !__atomic_load_n(&own->fault.claimed, __ATOMIC_ACQUIRE))
+        return TH_OK;
+    /* The kernel may still be running: it would leave the record half written, or report again. */
+    wait_for_reporters(own);
+    return take(&own->fault);
+}
+
+THStatus thc_take_last_fault(void)
+{
+    if (own) {
+        wait_for_reporters(own);
+        TH_TRY(take(&own->fault));
+    }
+    pthread_mutex_lock(&orphan_lock);
+    const THStatus status = take(&orphan);
+    pthread_mutex_unlock(&orphan_lock);
+    return status;
+}

@@ -1,0 +1,99 @@
+/* Per-thread data. A thread finds its own record without a lock; the list of all records lets a state end them. */
+#include <pthread.h>
+
+#include "THC/THCThreadLocal.h"
+#include "THC/state.h"
+
+static thc_thread *threads;
+static pthread_mutex_t threads_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Ends the records that are `record` or belong to `state`. A thread may end just as its state does, so whoever finds a
+ * record still in the list ends it. */
+static void end_records(const void *record, const THCState *state)
+{
+    pthread_mutex_lock(&threads_lock);
+    for (thc_thread **link = &threads; *link;) {
+        thc_thread *thread = *link;
+        if (thread != record && thread->state != state) {
+            link = &thread->next;
+            continue;
+        }
+        *link = thread->next;
+        thc_destroy_handles(thread);
+        for (int device = 0; device < THC_MAX_DEVICES; device++)
+            THCStream_free(thread->streams[device]);
+        free(thread);
+    }
+    pthread_mutex_unlock(&threads_lock);
+}
+
+static void end_thread(void *record)
+{
+    end_records(record, NULL);
+}
+
+static THStatus make_key(pthread_key_t *key, void (*destructor)(void *))
+{
+    if (pthread_key_create(key, destructor) != 0)
+        return th_fail(TH_NO_MEMORY, "the process has run out of thread-local keys");
+    return TH_OK;
+}
+
+static THStatus set_key(pthread_key_t key, void *value)
+{
+    const int error = pthread_setspecific(key, value);
+    return error ? th_fail(TH_BAD_ARGUMENT, "cannot set thread-local key %u: %s", key, strerror(error)) : TH_OK;
+}
+
+THStatus thc_open_threads(THCState *state)
+{
+    return make_key(&state->threadKey, end_thread);
+}
+
+void thc_close_threads(THCState *state)
+{
+    pthread_key_delete(state->threadKey);
+    end_records(NULL, state);
+}
+
+const thc_thread *thc_find_thread(const THCState *state)
+{
+    return pthread_getspecific(state->threadKey);
+}
+
+THStatus thc_this_thread(const THCState *state, thc_thread **thread)
+{
+    *thread = pthread_getspecific(state->threadKey);
+    if (*thread)
+        return TH_OK;
+    *thread = malloc(sizeof **thread);
+    if (!*thread)
+        return th_fail(TH_NO_MEMORY, "out of memory on the host");
+    pthread_mutex_lock(&threads_lock);
+    **thread = (thc_thread){.blas_index = 1, .sparse_index = 1, .state = state, .next = threads};
+    threads = *thread;
+    pthread_mutex_unlock(&threads_lock);
+    return set_key(state->threadKey, *thread);
+}
+
+THCThreadLocal THCThreadLocal_alloc(void)
+{
+    THCThreadLocal local = 0;
+    TH_SUCCEEDS(make_key(&local, NULL));
+    return local;
+}
+
+void THCThreadLocal_free(THCThreadLocal local)
+{
+    pthread_key_delete(local);
+}
+
+void *THCThreadLocal_get(THCThreadLocal local)
+{
+    return pthread_getspecific(local);
+}
+
+void THCThreadLocal_set(THCThreadLocal local, void *value)
+{
+    TH_SUCCEEDS(set_key(local, value));
+}
