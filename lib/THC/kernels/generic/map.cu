@@ -1,0 +1,47 @@
+/* One elementwise kernel for each row of pointwise.def, for the type THC_KERNEL_TYPE. */
+#include <tuple>
+
+#include "THC/kernels/elementwise.cuh"
+#include "core/arithmetic.h"
+
+#define Real THC_KERNEL_TYPE
+#if IS_TYPE(Half)
+#define COMPUTED(name) name##_Float
+#else
+#define COMPUTED(name) TYPED(name)
+#endif
+
+namespace
+{
+
+using real = std::tuple_element_t<TYPE, std::tuple<uint8_t, int8_t, int16_t, int32_t, int64_t, __half, float, double>>;
+
+#define POINTWISE(name, form, types, value)                    \
+    TH_IF_##types(struct Op_##name {                           \
+        using Out = TH_RESULT_OF(form);                        \
+        using X = real;                                        \
+        using Y = TH_Y_OF(form);                               \
+        static constexpr int inputs = TH_INPUTS_OF(form);      \
+        COMPUTED(th_scalars) scalars;                          \
+        __device__ Out operator()(X x, Y y, X z) const         \
+        {                                                      \
+            return Out(COMPUTED(th_##name)(x, y, z, scalars)); \
+        }                                                      \
+    };)
+#include "core/pointwise.def"
+#undef POINTWISE
+
+} // namespace
+
+THStatus TYPED(th_cuda_map)(th_call *call, const th_map *problem)
+{
+    const auto scalars = COMPUTED(th_scalars_of)(&problem->formula);
+    switch (problem->formula.op) {
+#define POINTWISE(name, form, types, value) \
+    TH_IF_##types(case TH_OP_##name : return thc::launch_elementwise(call, problem->loop, Op_##name{scalars});)
+#include "core/pointwise.def"
+#undef POINTWISE
+    default:
+        return th_fail(TH_BAD_ARGUMENT, "this op does not take %s", th_type_name(TYPE));
+    }
+}
