@@ -5,7 +5,8 @@
 
 enum { MAX_TESTS = 16384 };
 static const TTest *tests[MAX_TESTS];
-static int test_count, skipped;
+static char labels[MAX_TESTS][160]; /* of the selected tests, in the order in which they run */
+static int test_count, selected, started, skipped;
 
 static _Thread_local jmp_buf resume;
 static _Thread_local bool expecting, raised;
@@ -45,7 +46,7 @@ void wait_for_device(void)
 
 void note_skip(const char *reason)
 {
-    printf("skipped %s: %s\n", tcase_name(), reason);
+    printf("skipped %s: %s\n", labels[started - 1], reason);
     skipped++;
 }
 
@@ -84,19 +85,18 @@ static void before_each_test(void)
     THSetDefaultErrorHandler(on_error, NULL);
     THSetDefaultArgErrorHandler(on_argument_error, NULL);
     THSetErrorMode(TH_ERRORS_RAISE);
-    set_up(tcase_name());
+    set_up(labels[started++]);
 }
 
 static Suite *select_tests(const char *name, const regex_t *pattern, long shard, long shards)
 {
     Suite *suite = suite_create(name);
     for (int i = 0, matches = 0; i < test_count; i++) {
-        static char labels[MAX_TESTS][160];
         const char *file = strrchr(tests[i]->file, '/') + 1;
-        snprintf(labels[i], sizeof labels[i], "%.*s/%s", (int)strcspn(file, "."), file, tests[i]->name);
-        if (regexec(pattern, labels[i], 0, NULL, 0) != 0 || matches++ % shards != shard - 1)
+        snprintf(labels[selected], sizeof labels[selected], "%.*s/%s", (int)strcspn(file, "."), file, tests[i]->name);
+        if (regexec(pattern, labels[selected], 0, NULL, 0) != 0 || matches++ % shards != shard - 1)
             continue;
-        TCase *test_case = tcase_create(labels[i]);
+        TCase *test_case = tcase_create(labels[selected++]);
         tcase_add_checked_fixture(test_case, before_each_test, tear_down);
         tcase_add_test(test_case, tests[i]);
         suite_add_tcase(suite, test_case);

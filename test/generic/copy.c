@@ -1,0 +1,106 @@
+#ifndef ONCE
+#define ONCE
+
+#define CHECK_COPY(function, to_kind, from_kind)                                                  \
+    for (int trial = 0; trial < 4; trial++) {                                                     \
+        const shape s = trial == 0 ? SHAPE(37, 41) : random_shape(4, 6);                          \
+        void *from = random_tensor(from_kind, s, ANY_INPUT, 0, 120);                              \
+        void *to = poisoned_tensor(to_kind, trial == 1 ? SHAPE(count_of(s)) : s, ANY_OUTPUT);     \
+        function(PASS_STATE to, from);                                                            \
+        assert_values(__FILE__, __LINE__, to_kind, to, read_values(from_kind, from), count_of(s), \
+                      WITHIN((to_kind).type == TH_Half && (from_kind).type == TH_Double, 0));     \
+    }
+#define FROM_HOST(Name) CHECK_COPY(TENSOR(copy##Name), OF(Real), HOST(Name))
+#define FROM_DEVICE(Name) CHECK_COPY(TENSOR(copyCuda##Name), OF(Real), OF(Name))
+#define TO_HOST(Name) CHECK_COPY(TH_CONCAT_2(TH##Name##Tensor_copyCuda, Real), HOST(Name), OF(Real))
+#endif
+
+/* Double reaches Half by way of Float, so it may round twice. */
+TYPED_TEST(copy_converts_from_every_type_in_any_layout)
+{
+    TH_EACH_TYPE(FROM_HOST)
+#if IN_THC
+    TH_EACH_TYPE(FROM_DEVICE)
+    TH_EACH_TYPE(TO_HOST)
+    CHECK_COPY(TENSOR(copyCPU), OF(Real), HOST(Real))
+    CHECK_COPY(TENSOR(copyIgnoringOverlaps), OF(Real), OF(Real))
+    CHECK_COPY(THTensor_(copyCuda), HOST(Real), OF(Real))
+#endif
+}
+
+TYPED_TEST(copy_permutes_across_tile_edges)
+{
+    const shape shapes[] = {SHAPE(2, 65, 33), SHAPE(3, 700, 3), SHAPE(5, 3, 129), SHAPE(270, 1, 257)};
+    for (int i = 0; i < TH_COUNT_OF(shapes) * 2; i++) {
+        Tensor *from = OWN(CALL(newTranspose, RANDOM(shapes[i / 2], ANY_OUTPUT, 0, 120), i % 2, 2));
+        Tensor *to = POISONED(shape_of(from), i % 4 ? DENSE : NARROWED);
+        CALL(copy, to, from);
+        ASSERT_VALUES(to, VALUES_OF(from), count_of(shapes[i / 2]), EXACT);
+    }
+}
+
+TYPED_TEST(copy_between_shapes_that_share_no_view)
+{
+    Tensor *from = RANDOM(SHAPE(4, 3), TRANSPOSED, 0, 120), *to = POISONED(SHAPE(3, 4), NARROWED);
+    CALL(copy, to, from);
+    ASSERT_VALUES(to, VALUES_OF(from), 12, EXACT);
+}
+
+TYPED_TEST(copy_of_a_last_dimension_slice)
+{
+    Tensor *to = POISONED(SHAPE(2, 2), DENSE);
+    CALL(copy, to, OWN(CALL(newSelect, TENSOR_OF(SHAPE(2, 2, 2), 0, 1, 2, 3, 4, 5, 6, 7), 2, 1)));
+    ASSERT_ELEMENTS(to, 1, 3, 5, 7);
+}
+
+TYPED_TEST(copy_onto_its_own_memory)
+{
+    Tensor *t = TENSOR_OF(SHAPE(2, 2), 1, 2, 3, 4);
+    CALL(copy, t, t);
+    CALL(copy, t, OWN(CALL(newTranspose, t, 0, 1)));
+    ASSERT_ELEMENTS(t, 1, 3, 2, 4);
+    CALL(copy, OWN(CALL(newSelect, t, 1, 0)), OWN(CALL(newSelect, t, 1, 1)));
+    ASSERT_ELEMENTS(t, 3, 3, 4, 4);
+}
+
+TYPED_TEST(copy_refuses_another_count)
+{
+    Tensor *to = VECTOR(1, 2);
+    ASSERT_RAISES(CALL(copy, to, VECTOR(3, 4, 5)), "src of size [3]");
+    ASSERT_ELEMENTS(to, 1, 2);
+}
+
+#if IS_TYPE(Int) || IS_TYPE(Long)
+TYPED_TEST(floating_values_out_of_range_saturate)
+{
+    Tensor *to = POISONED(SHAPE(5), DENSE);
+    CALL(copyFloat, to, VECTOR_OF(HOST(Float), NAN, INFINITY, -1e30, -2.9, 2.9));
+    ASSERT_ELEMENTS(to, 0, highest_of(TYPE), lowest_of(TYPE), -2, 2);
+    CALL(copyDouble, to, VECTOR_OF(HOST(Double), 1e300, NAN, -INFINITY, 0.5, -7));
+    ASSERT_ELEMENTS(to, highest_of(TYPE), 0, lowest_of(TYPE), 0, -7);
+}
+#endif
+
+#if IS_TYPE(Half)
+TYPED_TEST(every_half_and_every_tie_converts_exactly)
+{
+    enum { COUNT = 65536 };
+    value *values = test_alloc(COUNT, sizeof *values), *ties = test_alloc(COUNT, sizeof *ties);
+    for (int bits = 0; bits < COUNT; bits++) {
+        values[bits] = load_value(TH_Half, &(uint16_t){bits});
+        ties[bits] = (values[bits] + values[bits - (bits > 0)]) / 2;
+    }
+    Tensor *halves = tensor_of(OF(Half), SHAPE(COUNT), DENSE, values);
+    THFloatTensor *floats = poisoned_tensor(HOST(Float), SHAPE(COUNT), DENSE);
+#if IN_THC
+    THFloatTensor_copyCudaHalf(state, floats, halves);
+#else
+    THFloatTensor_copyHalf(floats, halves);
+#endif
+    ASSERT_VALUES(floats, values, COUNT, EXACT);
+    CALL(copyFloat, halves, tensor_of(HOST(Float), SHAPE(COUNT), DENSE, ties));
+    ASSERT_VALUES(halves, ties, COUNT, EXACT);
+    CALL(copyFloat, OWN(CALL(newNarrow, halves, 0, 0, 3)), VECTOR_OF(HOST(Float), 65519, 65520, 1e-10));
+    ASSERT_ELEMENTS(OWN(CALL(newNarrow, halves, 0, 0, 3)), 65504, INFINITY, 0);
+}
+#endif
