@@ -3,6 +3,7 @@
 #define TH_INC
 
 #include "THGeneral.h"
+#include "THRandom.h"
 #include "THSize.h"
 #include "THStorage.h"
 #include "THTensor.h"

@@ -2,6 +2,7 @@
 #ifndef TH_TENSOR_INC
 #define TH_TENSOR_INC
 
+#include "THRandom.h"
 #include "THStorage.h"
 
 #define THTensor TH_TENSOR_NAMED(Real)

@@ -14,5 +14,6 @@
 #include "THCTensor.h"
 #include "THCTensorCopy.h"
 #include "THCTensorMath.h"
+#include "THCTensorRandom.h"
 
 #endif

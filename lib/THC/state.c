@@ -2,6 +2,7 @@
 #include "THC/state.h"
 
 #include "THC/THC.h"
+#include "THC/generator.h"
 #include "core/backend.h"
 
 #define PRIMITIVE(name) TH_PRIMITIVE(name);
@@ -79,8 +80,11 @@ static THStatus initialise(THCState *state)
     TH_TRY(thc_check_platform());
     THStatus status = describe_devices(state);
     if (status == TH_OK)
+        status = thc_make_generators(state, state->numDevices);
+    if (status == TH_OK)
         status = thc_open_threads(state);
     if (status != TH_OK) {
+        THCRandom_shutdown(state);
         forget_devices(state);
         return status;
     }
@@ -103,6 +107,7 @@ void THCudaShutdown(THCState *state)
     if (!THC_IS_READY(state))
         return;
     const THStatus status = thc_take_last_fault();
+    THCRandom_shutdown(state);
     thc_close_threads(state);
     thc_free_numbered_streams(state);
     if (state->cudaDeviceAllocator->emptyCache)

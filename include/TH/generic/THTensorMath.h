@@ -1,2 +1,3 @@
 /* The op families, for one type. */
 #include "THTensorPointwise.h"
+#include "THTensorRandom.h"
