@@ -2,6 +2,7 @@
 #ifndef TH_INC
 #define TH_INC
 
+#include "THBlas.h"
 #include "THGeneral.h"
 #include "THRandom.h"
 #include "THSize.h"

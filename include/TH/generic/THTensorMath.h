@@ -1,3 +1,5 @@
 /* The op families, for one type. */
 #include "THTensorPointwise.h"
 #include "THTensorRandom.h"
+#include "THTensorBlas.h"
+#include "THTensorLapack.h"

@@ -1,2 +1,4 @@
 /* The op families, for one type. */
 #include "THCTensorPointwise.h"
+#include "THCTensorBlas.h"
+#include "THCTensorLapack.h"

@@ -1,0 +1,15 @@
+/* Products. Each add... function sets `result` to beta * t + alpha * the product. t must have the shape of the result
+ * (expand it to broadcast), and its values are ignored if beta is 0. `result` may be any of the inputs. */
+
+/** The sum of the products of corresponding elements. The shapes may differ, and empty tensors give 0. */
+TH_API accreal THTensor_(dot)(THTensor *t, THTensor *src);
+/** A matrix times a vector. */
+TH_API void THTensor_(addmv)(THTensor *result, real beta, THTensor *t, real alpha, THTensor *mat, THTensor *vec);
+/** The outer product of two vectors. */
+TH_API void THTensor_(addr)(THTensor *result, real beta, THTensor *t, real alpha, THTensor *vec1, THTensor *vec2);
+/** A matrix times a matrix. */
+TH_API void THTensor_(addmm)(THTensor *result, real beta, THTensor *t, real alpha, THTensor *mat1, THTensor *mat2);
+/** [b x m x k] times [b x k x n], matrix by matrix. baddbmm gives [b x m x n], and addbmm their sum, [m x n]. */
+TH_API void THTensor_(baddbmm)(THTensor *result, real beta, THTensor *t, real alpha, THTensor *batch1,
+                               THTensor *batch2);
+TH_API void THTensor_(addbmm)(THTensor *result, real beta, THTensor *t, real alpha, THTensor *batch1, THTensor *batch2);

@@ -1,0 +1,20 @@
+/* Products. Each add... function sets `result` to beta * t + alpha * the product. t must have the shape of the result
+ * (expand it to broadcast), and its values are ignored if beta is 0. `result` may be any of the inputs.
+ * Half accumulates in float. */
+
+/** The sum of the products of corresponding elements. The shapes may differ, and empty tensors give 0. */
+THC_API accreal THCTensor_(dot)(THCState *state, THCTensor *t, THCTensor *src);
+/** A matrix times a vector. */
+THC_API void THCTensor_(addmv)(THCState *state, THCTensor *result, real beta, THCTensor *t, real alpha, THCTensor *mat,
+                               THCTensor *vec);
+/** The outer product of two vectors. */
+THC_API void THCTensor_(addr)(THCState *state, THCTensor *result, real beta, THCTensor *t, real alpha, THCTensor *vec1,
+                              THCTensor *vec2);
+/** A matrix times a matrix. */
+THC_API void THCTensor_(addmm)(THCState *state, THCTensor *result, real beta, THCTensor *t, real alpha, THCTensor *mat1,
+                               THCTensor *mat2);
+/** [b x m x k] times [b x k x n], matrix by matrix. baddbmm gives [b x m x n], and addbmm their sum, [m x n]. */
+THC_API void THCTensor_(baddbmm)(THCState *state, THCTensor *result, real beta, THCTensor *t, real alpha,
+                                 THCTensor *batch1, THCTensor *batch2);
+THC_API void THCTensor_(addbmm)(THCState *state, THCTensor *result, real beta, THCTensor *t, real alpha,
+                                THCTensor *batch1, THCTensor *batch2);

@@ -1,0 +1,49 @@
+/* Products on the CPU: through the system BLAS where it applies, and else by a portable blocked kernel. */
+#include "TH/THGeneral.h"
+#include "TH/kernels/cpu.h"
+#include "TH/kernels/system_blas.h"
+#include "core/blas.h"
+
+/* A tile of the result is TILE_BYTES high, so that one of its columns stays in registers. */
+enum {
+    VECTOR_BYTES = 32,
+    TILE_VECTORS = 8,
+    TILE_BYTES = VECTOR_BYTES * TILE_VECTORS,
+    TILE_COLUMNS = 64,
+    TILE_DEPTH = 64
+};
+/* An inner product is summed in blocks of a fixed size, so that it does not depend on the number of threads. */
+enum { DOT_BLOCK = 8192, DOT_LANES = 16 };
+
+typedef struct {
+    const struct th_dot *dot;
+    th_scalar *sums;
+} dot_job;
+
+#define TH_GENERIC_FILE "TH/kernels/generic/product.c"
+#include "TH/THGenerateAllTypesAndHalf.h"
+
+THStatus th_cpu_product(th_call *call, const struct th_product *problem)
+{
+#ifdef TH_HAVE_BLAS
+    if (problem->type != TH_Half && th_suits_gemm(problem))
+        return th_product_by_gemm(call, problem, th_system_gemm);
+#else
+    (void)call;
+#endif
+    static void (*const multiply[])(const struct th_product *) = TH_BY_TYPE(multiply);
+    multiply[problem->type](problem);
+    return TH_OK;
+}
+
+THStatus th_cpu_dot(th_call *call, const struct th_dot *problem)
+{
+    static th_range_body *const dot_blocks[] = TH_BY_TYPE(dot_blocks);
+    const int64_t blocks = th_ceil_div(problem->count, DOT_BLOCK);
+    dot_job job = {problem, problem->result};
+    if (blocks > 1)
+        TH_TRY(th_host_scratch(call, blocks, sizeof *job.sums, &job.sums));
+    th_parallel_for(blocks, DOT_BLOCK, dot_blocks[problem->type], &job);
+    *problem->result = th_sum_scalars(problem->type, job.sums, blocks);
+    return TH_OK;
+}

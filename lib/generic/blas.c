@@ -1,0 +1,26 @@
+#include "core/blas.h"
+
+#if HAS_MATH
+
+accreal TENSOR(dot)(STATE Tensor *t, Tensor *src)
+{
+    th_scalar sum = {0};
+    RUN(th_dot_tensors(call, ARG(1, t), ARG(2, src), &sum));
+    return TO_ACCREAL(sum);
+}
+
+#define DEFINE_PRODUCT(name, form, left, right)                                                                \
+    void TENSOR(name)(STATE Tensor * result, real beta, Tensor * t, real alpha, Tensor * left, Tensor * right) \
+    {                                                                                                          \
+        RUN(th_add_product(call, form, ARG(1, result), SCALAR(beta), ARG(3, t), SCALAR(alpha), ARG(5, left),   \
+                           ARG(6, right)));                                                                    \
+    }
+
+DEFINE_PRODUCT(addmv, TH_ADDMV, mat, vec)
+DEFINE_PRODUCT(addr, TH_ADDR, vec1, vec2)
+DEFINE_PRODUCT(addmm, TH_ADDMM, mat1, mat2)
+DEFINE_PRODUCT(addbmm, TH_ADDBMM, batch1, batch2)
+DEFINE_PRODUCT(baddbmm, TH_BADDBMM, batch1, batch2)
+
+#undef DEFINE_PRODUCT
+#endif
