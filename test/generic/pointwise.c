@@ -216,15 +216,15 @@ static value *expected(kind k, reference *result, const void *x, const void *y, 
         }                                                                                   \
     }
 
-#define COMPARISON_TEST(name, operator)                                                       \
+#define COMPARISON_TEST(name, relation)                                                       \
     TYPED_TEST(name##_compares_in_all_four_forms)                                             \
     {                                                                                         \
         const value odd = IS_FLOATING ? NAN : highest_of(TYPE);                               \
         const value xs[] = {1, 2, 3, odd, 2, lowest_of(TYPE)}, ys[] = {2, 2, 2, odd, odd, 0}; \
         value with_tensor[6], with_value[6];                                                  \
         for (int i = 0; i < 6; i++) {                                                         \
-            with_tensor[i] = xs[i] operator ys[i];                                            \
-            with_value[i] = xs[i] operator2;                                                  \
+            with_tensor[i] = xs[i] relation ys[i];                                            \
+            with_value[i] = xs[i] relation 2;                                                 \
         }                                                                                     \
         Tensor *x = tensor_of(OF(Real), SHAPE(2, 3), ANY_OUTPUT, xs), *r = EMPTY();           \
         Tensor *y = tensor_of(OF(Real), SHAPE(2, 3), ANY_OUTPUT, ys);                         \
