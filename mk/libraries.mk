@@ -5,9 +5,8 @@ SHARED_GENERIC := $(filter-out %/instantiate.c,$(wildcard lib/generic/*.c))
 # Both libraries link the core and the CPU kernels, so neither exports a private name for the other.
 COMMON_OBJECTS := $(call objects,,lib/core/*.c lib/TH/kernels/*.c)
 TH_OBJECTS := $(call objects,,lib/TH/*.c) $(call objects,TH/,$(SHARED_GENERIC) lib/TH/generic/*.c)
-THC_OBJECTS := $(call objects,,lib/THC/kernels/*.cu lib/THC/*.c) \
-	$(foreach type,$(TYPES),$(call objects,$(type)/,lib/THC/kernels/generic/*.cu)) \
-	$(call objects,THC/,$(SHARED_GENERIC) lib/THC/generic/*.c)
+THC_OBJECTS := $(call objects,,lib/THC/kernels/*.cu) \
+	$(foreach type,$(TYPES),$(call objects,$(type)/,lib/THC/kernels/generic/*.cu)) $(OBJ)/THC/functions.o
 
 LIBRARIES := $(BUILD)/lib/libTH.so $(if $(filter 1,$(CUDA)),$(BUILD)/lib/libTHC.so)
 HEADERS := $(addprefix $(BUILD)/,$(shell find include/TH $(if $(filter 1,$(CUDA)),include/THC) -type f))
@@ -36,7 +35,15 @@ $(OBJ)/$(1)/lib/%.cu.o: lib/%.cu
 endef
 $(foreach type,$(TYPES),$(eval $(call generic_kernel_rule,$(type))))
 
-LINK_SHARED = $(CC) -shared -fopenmp $(LDFLAGS) -Wl,-soname,$(@F),--no-undefined,-Bsymbolic-functions \
+# THC's C code as one object, in which each THCuda{Tensor,Storage}_f is also called THCudaFloat{Tensor,Storage}_f, unless
+# lib/THC/haskell.c defines that name.
+FLOAT_ALIASES = $$2 == "T" { defined[$$1] } END { for (name in defined) if (name ~ /^THCuda(Tensor|Storage)_/ && \
+	!((alias = "THCudaFloat" substr(name, 7)) in defined)) print "--defsym=" alias "=" name }
+$(OBJ)/THC/functions.o: $(call objects,,lib/THC/*.c) $(call objects,THC/,$(SHARED_GENERIC) lib/THC/generic/*.c)
+	@nm -gP $^ | awk '$(FLOAT_ALIASES)' | sort > $(@:.o=.aliases)
+	@$(LD) -r -o $@ $^ @$(@:.o=.aliases)
+
+LINK_SHARED = $(CC) -shared -fopenmp $(LDFLAGS) -Wl,-soname,$(@F),--no-undefined,-z,nodelete,-Bsymbolic-functions \
 	-Wl,--version-script=mk/exports.map,-rpath,'$$ORIGIN' -o $@ $(filter %.o %.so,$^) $(BLAS_LIBS) -lm -ldl
 
 $(BUILD)/lib/libTH.so: $(COMMON_OBJECTS) $(TH_OBJECTS) mk/exports.map

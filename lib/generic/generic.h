@@ -47,6 +47,14 @@
         th_finish(call, status_ == TH_OK ? (expression) : status_); \
     } while (0)
 
+/* RUN for what only frees, which finalisers may still do once THC's state has shut down. */
+#define RUN_RELEASE(expression)      \
+    do {                             \
+        th_call call[1];             \
+        (void)BEGIN(call, __func__); \
+        th_finish(call, expression); \
+    } while (0)
+
 /* Two steps for RUN: the second is evaluated only if the first succeeds. */
 #define THEN(first, second) ((status_ = (first)) != TH_OK ? status_ : (second))
 

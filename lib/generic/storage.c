@@ -116,7 +116,7 @@ void STORAGE(retain)(STATE Storage *storage)
 
 void STORAGE(free)(STATE Storage *storage)
 {
-    RUN(th_storage_release(call, (th_storage *)storage));
+    RUN_RELEASE(th_storage_release(call, (th_storage *)storage));
 }
 
 void STORAGE(resize)(STATE Storage *storage, ptrdiff_t size)

@@ -131,7 +131,7 @@ void TENSOR(retain)(STATE Tensor *self)
 
 void TENSOR(free)(STATE Tensor *self)
 {
-    RUN(th_tensor_release(call, (th_tensor *)self));
+    RUN_RELEASE(th_tensor_release(call, (th_tensor *)self));
 }
 
 void TENSOR(freeCopyTo)(STATE Tensor *self, Tensor *dst)

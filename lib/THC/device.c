@@ -1,0 +1,75 @@
+#include "THC/device.h"
+
+#include "THC/THCCachingHostAllocator.h"
+#include "THC/state.h"
+#include "core/operand.h"
+
+THStatus thc_device_of(th_arg arg, int *device)
+{
+    TH_REQUIRE(arg.tensor, arg.position, "%s is NULL", arg.name);
+    *device = arg.tensor->storage ? arg.tensor->storage->device : -1;
+    return TH_OK;
+}
+
+THStatus thc_reaches_all(th_call *call, unsigned count, va_list tensors, bool *reached)
+{
+    *reached = true;
+    for (unsigned i = 0; i < count && *reached; i++) {
+        const th_tensor *tensor = va_arg(tensors, th_tensor *);
+        if (tensor && tensor->storage && tensor->storage->data)
+            *reached = call->memory->reaches(call, tensor->storage->device);
+    }
+    return TH_OK;
+}
+
+/* A texture's channels have at most 32 bits, so an 8-byte element is fetched as two ints. */
+static struct cudaChannelFormatDesc channel_format(th_type type)
+{
+    if (th_width(type) == 8)
+        return (struct cudaChannelFormatDesc){32, 32, 0, 0, cudaChannelFormatKindSigned};
+    const enum cudaChannelFormatKind kind = th_is_floating(type) ? cudaChannelFormatKindFloat
+                                            : type == TH_Byte    ? cudaChannelFormatKindUnsigned
+                                                                 : cudaChannelFormatKindSigned;
+    return (struct cudaChannelFormatDesc){8 * (int)th_width(type), 0, 0, 0, kind};
+}
+
+THStatus thc_make_texture(th_arg arg, cudaTextureObject_t *texture)
+{
+    th_view view;
+    TH_TRY(th_view_of(arg, &view));
+    TH_TRY(th_check_not_empty(arg, &view));
+    if (!thc_has_cuda())
+        return th_fail(TH_UNAVAILABLE, "textures need a GPU, and this is the host back end");
+    const th_storage *storage = arg.tensor->storage;
+    const struct cudaResourceDesc resource = {
+        .resType = cudaResourceTypeLinear,
+        .res.linear = {storage->data, channel_format(arg.type), storage->size * th_width(arg.type)}};
+    const struct cudaTextureDesc sampling = {.readMode = cudaReadModeElementType};
+    return THC_STATUS(cudaCreateTextureObject(texture, &resource, &sampling, NULL));
+}
+
+static THStatus dense_view_of(th_arg arg, th_view *view)
+{
+    TH_TRY(th_view_of(arg, view));
+    TH_REQUIRE(th_is_dense(view), arg.position, "%s must be contiguous", arg.name);
+    return TH_OK;
+}
+
+THStatus thc_copy_async(th_call *call, th_arg to, th_arg from)
+{
+    th_view target, source;
+    TH_TRY(dense_view_of(to, &target));
+    TH_TRY(dense_view_of(from, &source));
+    TH_TRY(th_check_same_count(from, &source, to, &target));
+    if (target.shape.rank == 0)
+        return TH_OK;
+
+    const int home = thc_swap_device(to.on_host ? source.device : target.device);
+    THCStream *stream = THCState_getStream(call->state);
+    cudaError_t error = THCCachingHostAllocator_recordEvent((to.on_host ? to : from).tensor->storage->data, stream);
+    if (error == cudaSuccess)
+        error = thc_platform()->memcpy_async(target.data, source.data, th_count(&target.shape) * th_width(to.type),
+                                             cudaMemcpyDefault, stream->stream);
+    thc_swap_device(home);
+    return THC_STATUS(error);
+}
