@@ -4,6 +4,7 @@
 
 #include "THBlas.h"
 #include "THGeneral.h"
+#include "THLapack.h"
 #include "THRandom.h"
 #include "THSize.h"
 #include "THStorage.h"

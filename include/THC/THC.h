@@ -3,6 +3,7 @@
 #define THC_INC
 
 #include "THCAllocator.h"
+#include "THCBlas.h"
 #include "THCCachingAllocator.h"
 #include "THCCachingHostAllocator.h"
 #include "THCGeneral.h"

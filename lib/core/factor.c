@@ -97,6 +97,13 @@ th_view th_diagonal_of(const th_view *matrices)
     return diagonal;
 }
 
+THStatus th_fill_identity(th_call *call, const th_view *matrices)
+{
+    const th_view diagonal = th_diagonal_of(matrices);
+    TH_TRY(th_fill_view(call, matrices, th_scalar_of(matrices->type, 0)));
+    return th_fill_view(call, &diagonal, th_scalar_of(matrices->type, 1));
+}
+
 th_view th_transpose_of(const th_view *matrices)
 {
     th_view transposed = *matrices;
@@ -202,6 +209,15 @@ THStatus th_check_regular(th_call *call, th_arg arg, const th_view *work)
     for (int64_t i = 0; i < count; i++)
         if (values[i] == 0)
             return numerical_failure(arg, count > n ? i / n : -1, TH_SINGULAR, (int)(i % n) + 1);
+    return TH_OK;
+}
+
+THStatus th_check_pivots(const char *name, int position, const int *pivots, int64_t count, int64_t n)
+{
+    for (int64_t i = 0; i < count; i++)
+        if (pivots[i] < 1 || pivots[i] > n)
+            return th_fail_at(TH_BAD_INDEX, position, "%s holds %d, which is out of range [1, %" PRId64 "]", name,
+                              pivots[i], n);
     return TH_OK;
 }
 

@@ -19,6 +19,7 @@ THStatus th_zero_work(th_call *call, const th_shape *shape, th_view *work);
 /* Replaces a view by a copy of it as work. */
 THStatus th_make_work(th_call *call, th_view *view);
 /* Of each matrix. */
+THStatus th_fill_identity(th_call *call, const th_view *matrices);
 th_view th_diagonal_of(const th_view *matrices);
 th_view th_transpose_of(const th_view *matrices);
 
@@ -36,6 +37,9 @@ THStatus th_keep_triangle(th_call *call, const th_view *work, bool upper);
 THStatus th_check_finite(th_call *call, th_arg arg, const th_view *work);
 /* For the work of triangular factors: no element of the diagonal may be 0. */
 THStatus th_check_regular(th_call *call, th_arg arg, const th_view *work);
+
+/* That pivots on the host are rows of an n x n matrix. The libraries swap rows unchecked. */
+THStatus th_check_pivots(const char *name, int position, const int *pivots, int64_t count, int64_t n);
 
 typedef struct {
     th_arg arg;

@@ -1,10 +1,7 @@
 /* What rests on the LU factorisation: solving, inverting and determinants. */
-#include <inttypes.h>
-
 #include "core/copy.h"
 #include "core/factor.h"
 #include "core/linalg.h"
-#include "core/map.h"
 #include "core/operand.h"
 
 /* Makes `a` work, and sets up its factorisation with room for the pivots. */
@@ -33,9 +30,8 @@ static THStatus solve(th_call *call, th_arg arg, th_view *a, const th_view *x)
 
 static THStatus invert(th_call *call, th_arg arg, th_view *a, th_view *inverse)
 {
-    TH_TRY(th_zero_work(call, &a->shape, inverse));
-    const th_view diagonal = th_diagonal_of(inverse);
-    TH_TRY(th_fill_view(call, &diagonal, (th_scalar){.f = 1}));
+    TH_TRY(th_new_work(call, &a->shape, inverse));
+    TH_TRY(th_fill_identity(call, inverse));
     return solve(call, arg, a, inverse);
 }
 
@@ -119,18 +115,13 @@ THStatus th_btrifact(th_call *call, th_arg lu, th_arg pivots, th_arg info, bool 
     return TH_DELIVER(call, {lu, &matrices, true}, {pivots, &swaps, false}, {info, info.tensor ? &codes : NULL, false});
 }
 
-/* The libraries swap rows unchecked. */
 static THStatus check_pivots(th_call *call, th_arg arg, const th_view *dense)
 {
     const int64_t count = th_count(&dense->shape), n = dense->shape.size[1];
     int *pivots = NULL;
     TH_TRY(th_host_scratch(call, count, sizeof *pivots, &pivots));
     TH_TRY(th_download(call, pivots, dense->data, count * sizeof *pivots));
-    for (int64_t i = 0; i < count; i++)
-        if (pivots[i] < 1 || pivots[i] > n)
-            return th_fail_at(TH_BAD_INDEX, arg.position, "%s holds %d, which is out of range [1, %" PRId64 "]",
-                              arg.name, pivots[i], n);
-    return TH_OK;
+    return th_check_pivots(arg.name, arg.position, pivots, count, n);
 }
 
 THStatus th_btrisolve(th_call *call, th_arg x, th_arg b, th_arg lu, th_arg pivots)

@@ -5,7 +5,7 @@
 
 #include "core/backend.h"
 
-static bool transposes(char trans)
+bool th_transposes(char trans)
 {
     return trans != 'n' && trans != 'N';
 }
@@ -38,13 +38,14 @@ static THStatus column_of(const th_call *call, th_raw vector, int64_t n, th_matr
 
 THStatus th_raw_matrix(th_raw matrix, char trans, int64_t rows, int64_t columns, th_matrices *result)
 {
-    const int64_t length = transposes(trans) ? columns : rows, lines = transposes(trans) ? rows : columns;
+    const int64_t length = th_transposes(trans) ? columns : rows, lines = th_transposes(trans) ? rows : columns;
     TH_REQUIRE(matrix.data || length == 0 || lines == 0, matrix.position, "%s is NULL", matrix.name);
     TH_REQUIRE(matrix.step >= length || lines <= 1, matrix.position + 1,
                "the leading dimension of %s must be at least %" PRId64 ", but is %" PRId64, matrix.name, length,
                matrix.step);
     const int64_t leading = lines > 1 ? matrix.step : length;
-    *result = (th_matrices){(char *)matrix.data, 0, transposes(trans) ? leading : 1, transposes(trans) ? 1 : leading};
+    *result =
+        (th_matrices){(char *)matrix.data, 0, th_transposes(trans) ? leading : 1, th_transposes(trans) ? 1 : leading};
     return TH_OK;
 }
 
@@ -65,7 +66,7 @@ THStatus th_raw_gemv(th_call *call, char trans, int64_t m, int64_t n, th_scalar 
     TH_TRY(th_check_trans(1, trans));
     TH_TRY(th_check_size(2, "m", m));
     TH_TRY(th_check_size(3, "n", n));
-    const int64_t rows = transposes(trans) ? n : m, depth = transposes(trans) ? m : n;
+    const int64_t rows = th_transposes(trans) ? n : m, depth = th_transposes(trans) ? m : n;
     TH_REQUIRE(y.step != 0 || rows <= 1, y.position + 1, "the increment of %s must not be 0", y.name);
     struct th_product product = {
         .type = call->type, .batches = 1, .rows = rows, .columns = 1, .depth = depth, .alpha = alpha, .beta = beta};

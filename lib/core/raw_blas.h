@@ -20,6 +20,7 @@ THStatus th_raw_vector(const th_call *call, th_raw vector, int64_t n, char **fir
 THStatus th_raw_matrix(th_raw matrix, char trans, int64_t rows, int64_t columns, th_matrices *result);
 THStatus th_check_size(int position, const char *name, int64_t size);
 THStatus th_check_trans(int position, char trans);
+bool th_transposes(char trans);
 
 THStatus th_raw_dot(th_call *call, int64_t n, th_raw x, th_raw y, th_scalar *result);
 THStatus th_raw_gemv(th_call *call, char trans, int64_t m, int64_t n, th_scalar alpha, th_raw a, th_raw x,
