@@ -76,6 +76,15 @@ THStatus th_make_dense(th_call *call, th_view *view, th_type type)
     return view->type == type && th_is_dense(view) ? TH_OK : th_make_private(call, view, type);
 }
 
+THStatus th_make_shaped(th_call *call, th_view *view, const th_shape *shape)
+{
+    if (!th_reshape(view, shape)) {
+        TH_TRY(th_make_private(call, view, view->type));
+        th_reshape(view, shape);
+    }
+    return TH_OK;
+}
+
 THStatus th_copy_overlapping(th_call *call, const th_view *to, const th_view *from)
 {
     if (to->device != from->device || !th_may_overlap(to, from))

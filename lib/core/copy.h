@@ -21,6 +21,8 @@ THStatus th_copy_overlapping(th_call *call, const th_view *to, const th_view *fr
 THStatus th_make_dense(th_call *call, th_view *view, th_type type);
 /* Replaces a view by a dense copy in scratch memory, which the op may then overwrite. */
 THStatus th_make_private(th_call *call, th_view *view, th_type type);
+/* Gives a view a shape with as many elements, as a dense copy in scratch memory if its strides do not allow that. */
+THStatus th_make_shaped(th_call *call, th_view *view, const th_shape *shape);
 
 /* The public copy, which does not resize. */
 THStatus th_copy_tensor(th_call *call, th_arg to, th_arg from);

@@ -3,3 +3,4 @@
 #include "THTensorRandom.h"
 #include "THTensorBlas.h"
 #include "THTensorLapack.h"
+#include "THTensorIndex.h"

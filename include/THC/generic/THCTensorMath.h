@@ -2,3 +2,4 @@
 #include "THCTensorPointwise.h"
 #include "THCTensorBlas.h"
 #include "THCTensorLapack.h"
+#include "THCTensorIndex.h"

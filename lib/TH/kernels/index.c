@@ -1,0 +1,175 @@
+#include "core/index.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+
+#include "TH/kernels/cpu.h"
+
+/* What one thread does: all of `loop`, but of whole rows only those at the positions [first, end). */
+typedef struct {
+    th_index_action action;
+    th_index_range range;
+    th_loop loop;
+    const th_loop *places;
+    uint64_t first, end;
+} index_work;
+
+/* Runs the two innermost dimensions of the loop. */
+typedef void index_plane(const index_work *work, char *const address[]);
+
+/* Whether each row of the loop has a single index. */
+static bool moves_rows(const th_loop *loop)
+{
+    return loop->stride[0][TH_INDEX] == 0;
+}
+
+static inline int64_t offset_of(const th_loop *places, uint64_t position)
+{
+    uint64_t offset = 0;
+    for (int d = 0; d < places->rank - 1; position /= places->size[d++])
+        offset += position % places->size[d] * places->stride[d][0];
+    return (int64_t)(offset + position * places->stride[places->rank - 1][0]);
+}
+
+/* The processor cannot foresee the next row, but streams a long one once it has begun. */
+enum { ROWS_AHEAD = 12, PREFETCH_BYTES = 256, CACHE_LINE = 64 };
+
+static inline void prefetch_row(const void *row, int64_t bytes)
+{
+    for (int64_t i = 0; i < th_min(bytes, PREFETCH_BYTES); i += CACHE_LINE)
+        __builtin_prefetch((const char *)row + i);
+}
+
+#define TH_GENERIC_FILE "TH/kernels/generic/index.c"
+#include "TH/THGenerateAllTypesAndHalf.h"
+
+typedef struct {
+    th_index_range range;
+    th_loop loop;
+    atomic_int_fast64_t *first_bad; /* a step of the loop */
+} index_search;
+
+TH_VECTORIZED static bool has_bad_index(const int64_t *index, int64_t stride, int64_t count, th_index_range range)
+{
+    const uint64_t lowest = th_lowest_index(range), span = th_highest_index(range) - lowest;
+    uint64_t bad = 0;
+    for (int64_t i = 0; i < count; i++)
+        bad |= index[i * stride] - lowest > span;
+    return bad;
+}
+
+static const int64_t *index_at(const th_loop *loop, int64_t step)
+{
+    char *address = NULL;
+    th_loop_addresses(loop, step, &address);
+    return (const int64_t *)address;
+}
+
+static void search_range(const void *context, int64_t first, int64_t end, int thread TH_UNUSED)
+{
+    const index_search *search = context;
+    const th_loop *loop = &search->loop;
+    for (int64_t step = first, run = 0; step < end; step += run) {
+        run = th_min(end - step, loop->size[0] - step % loop->size[0]);
+        if (!has_bad_index(index_at(loop, step), loop->stride[0][0], run, search->range))
+            continue;
+        while (!th_is_bad_index(search->range, *index_at(loop, step)))
+            step++;
+        int_fast64_t known = *search->first_bad;
+        while (step < known && !atomic_compare_exchange_weak(search->first_bad, &known, step))
+            ;
+        return;
+    }
+}
+
+static THStatus check_indices(const struct th_index *problem)
+{
+    const th_view index = th_distinct_indices(problem);
+    atomic_int_fast64_t first_bad = INT64_MAX;
+    index_search search;
+    search.range = problem->range;
+    search.first_bad = &first_bad;
+    th_plan(&search.loop, (const th_view *[]){&index}, 1, TH_MEMORY_ORDER);
+    th_parallel_for(search.loop.count, 1, search_range, &search);
+    if (first_bad == INT64_MAX)
+        return TH_OK;
+    return th_fail_at(
+        TH_BAD_INDEX, problem->index_arg.position, "index %" PRId64 " is out of range [%" PRId64 ", %" PRId64 "]",
+        *index_at(&search.loop, first_bad), th_lowest_index(problem->range), th_highest_index(problem->range));
+}
+
+enum { BY_POSITION = -1, UNDIVIDED = -2 };
+
+typedef struct {
+    index_work whole;
+    index_plane *plane;
+    int split; /* a dimension of the loop, or one of the above */
+} index_job;
+
+/* Threads must write apart, and meet repeated indices in order. So a scatter is never split along the indexed
+ * dimension, in which the table stays put; but each thread can take the rows at its own share of the positions. */
+static int choose_split(const index_work *work)
+{
+    enum { AMPLE = 256 };
+    const th_loop *loop = &work->loop;
+    int split = UNDIVIDED;
+    for (int d = 0; d < loop->rank; d++) {
+        const bool apart = work->action == TH_GATHER || loop->stride[d][TH_TABLE] != 0;
+        if (apart && (split < 0 || loop->size[d] >= th_min(AMPLE, loop->size[split])))
+            split = d;
+    }
+    const bool cuts_short_rows = split == 0 && moves_rows(loop) && loop->size[0] < work->range.length * AMPLE;
+    return cuts_short_rows && work->action != TH_GATHER ? BY_POSITION : split;
+}
+
+static void run_share(const void *context, int64_t first, int64_t end, int thread TH_UNUSED)
+{
+    const index_job *job = context;
+    index_work work = job->whole;
+    th_loop *loop = &work.loop;
+    if (job->split == BY_POSITION) {
+        work.first = first;
+        work.end = end;
+    } else if (job->split != UNDIVIDED) {
+        for (int k = 0; k < TH_INDEX_OPERANDS; k++)
+            loop->data[k] += first * loop->stride[job->split][k] * th_width(loop->type[k]);
+        loop->count = loop->count / loop->size[job->split] * (end - first);
+        loop->size[job->split] = end - first;
+    }
+    for (int64_t step = 0; step < loop->count; step += loop->size[0] * loop->size[1]) {
+        char *address[TH_INDEX_OPERANDS];
+        th_loop_addresses(loop, step, address);
+        job->plane(&work, address);
+    }
+}
+
+THStatus th_cpu_index(th_call *call TH_UNUSED, const struct th_index *problem)
+{
+    static index_plane *const row_planes[] = TH_BY_TYPE(move_rows), *const element_planes[] = TH_BY_TYPE(move_elements);
+    TH_TRY(check_indices(problem));
+    if (problem->action == TH_CHECK_INDEX)
+        return TH_OK;
+
+    th_loop places;
+    index_job job = {{problem->action, problem->range, .places = &places, .end = problem->range.length}, NULL, 0};
+    th_loop *loop = &job.whole.loop;
+    th_plan_index(problem, loop, &places);
+    if (loop->rank == 1) {
+        memset(loop->stride[1], 0, sizeof loop->stride[1]);
+        loop->size[loop->rank++] = 1;
+    }
+
+    const th_type type = problem->table.type;
+    int64_t fill = 0;
+    if (!problem->values.data) {
+        loop->data[TH_VALUES] = th_store(type, &fill, problem->fill);
+        for (int d = 0; d < loop->rank; d++)
+            loop->stride[d][TH_VALUES] = 0;
+    }
+
+    job.plane = (moves_rows(loop) ? row_planes : element_planes)[type];
+    job.split = choose_split(&job.whole);
+    const int64_t shares = job.split >= 0 ? loop->size[job.split] : job.split == BY_POSITION ? places.count : 1;
+    th_parallel_for(shares, th_ceil_div(loop->count, shares) * (moves_rows(loop) ? 1 : 4), run_share, &job);
+    return TH_OK;
+}

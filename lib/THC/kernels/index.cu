@@ -1,0 +1,86 @@
+/* The index primitive: checks the indices, and chooses a kernel. */
+#include "THC/kernels/index.cuh"
+
+namespace thc
+{
+namespace
+{
+
+constexpr int SEARCH_THREADS = 512, SEARCH_BATCH = 8;
+constexpr int MAX_DIGESTS = 256;
+
+/* Each block sums up its share of the indices as a single one, which is bad if any is. Without `digests` it reports. */
+__global__ void __launch_bounds__(SEARCH_THREADS)
+    search(const __grid_constant__ Offsets<1> offsets, int64_t count, const int64_t *indices,
+           const __grid_constant__ IndexChecks checks, int64_t *digests)
+{
+    __shared__ unsigned long long digest;
+    if (threadIdx.x == 0)
+        digest = checks.good_index();
+    __syncthreads();
+
+    const int64_t span = int64_t(gridDim.x) * SEARCH_THREADS;
+    for (int64_t first = blockIdx.x * SEARCH_THREADS + threadIdx.x; first < count; first += span * SEARCH_BATCH) {
+        int64_t index[SEARCH_BATCH];
+#pragma unroll
+        for (int i = 0; i < SEARCH_BATCH; i++) {
+            int64_t offset[1];
+            offsets.at(th_min(first + i * span, count - 1), offset);
+            index[i] = indices[offset[0]];
+        }
+#pragma unroll
+        for (int i = 0; i < SEARCH_BATCH; i++)
+            if (th_is_bad_index(checks.range, index[i]))
+                atomicExch(&digest, index[i]);
+    }
+    __syncthreads();
+    if (threadIdx.x == 0 && digests)
+        digests[blockIdx.x] = digest;
+    else if (threadIdx.x == 0)
+        checks.report_if_bad(digest);
+}
+
+/* Sets up the checks, and launches any that must come first. */
+THStatus check_indices(th_call *call, const struct th_index &problem, IndexChecks &checks)
+{
+    checks.range = problem.range;
+    checks.guard = {};
+    TH_TRY(thc_open_fault_sink(call, &checks.sink));
+    const bool alone = problem.action == TH_CHECK_INDEX || thc_is_synchronous();
+    if (!alone && !problem.all_or_nothing)
+        return TH_OK;
+
+    const th_view distinct = th_distinct_indices(&problem), *const views[] = {&distinct};
+    const auto *indices = reinterpret_cast<const int64_t *>(distinct.data);
+    th_loop loop;
+    th_plan(&loop, views, 1, TH_MEMORY_ORDER);
+
+    /* Rereading the list in every block beats a launch if it is as short as the digests, or if the blocks are few. */
+    constexpr int64_t SHORT_LIST = 4096, FEW_VALUES = 1 << 19;
+    if (!alone && loop.count <= (th_count(&problem.values.shape) <= FEW_VALUES ? SHORT_LIST : MAX_DIGESTS)) {
+        checks.guard = {indices, loop.stride[0][0], int(loop.count)};
+        return TH_OK;
+    }
+
+    const int blocks = int(th_min(MAX_DIGESTS, th_ceil_div(loop.count, SEARCH_THREADS * SEARCH_BATCH)));
+    int64_t *digests = nullptr;
+    if (!alone) {
+        TH_TRY(th_scratch(call, blocks, sizeof *digests, &digests));
+        checks.guard = {digests, 1, blocks};
+    }
+    TH_TRY(launch(call, search, {blocks, SEARCH_THREADS}, Offsets<1>(loop), loop.count, indices, checks, digests));
+    return thc_is_synchronous() ? thc_wait(call) : TH_OK;
+}
+
+} // namespace
+} // namespace thc
+
+THStatus th_cuda_index(th_call *call, const struct th_index *problem)
+{
+    thc::IndexPlan plan(*problem);
+    TH_TRY(thc::check_indices(call, *problem, plan.checks));
+    if (problem->action == TH_CHECK_INDEX)
+        return TH_OK;
+    th_plan_index(problem, &plan.loop, &plan.places);
+    return thc::suits_lines(call, plan) ? thc::index_lines(call, plan) : thc::index_items(call, plan);
+}

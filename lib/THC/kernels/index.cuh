@@ -1,0 +1,84 @@
+/* What the kernels of the index primitive share. */
+#pragma once
+
+#include "THC/kernels/atomics.cuh"
+#include "core/index.h"
+
+namespace thc
+{
+
+/* The index checks of one launch. A kernel skips bad indices, keeps one of them, and reports it at its end. */
+struct IndexChecks {
+    th_index_range range;
+    thc_fault_sink sink;
+    /* Indices that every block checks before it writes. There are none unless the op is all or nothing. */
+    struct {
+        const int64_t *data;
+        int64_t stride;
+        int count;
+    } guard;
+
+    __device__ int64_t good_index() const { return range.base; }
+
+    __device__ void report_if_bad(int64_t index) const
+    {
+        if (th_is_bad_index(range, index))
+            report_bad_index(sink, index, th_lowest_index(range), th_highest_index(range));
+    }
+
+    /* The whole block must ask. */
+    __device__ bool refuses() const
+    {
+        if (guard.count == 0)
+            return false;
+        int64_t suspect = good_index();
+#pragma unroll 4
+        for (int i = threadIdx.x; i < guard.count; i += blockDim.x) {
+            const int64_t index = guard.data[i * guard.stride];
+            suspect = th_is_bad_index(range, index) ? index : suspect;
+        }
+        if (blockIdx.x == 0)
+            report_if_bad(suspect);
+        return __syncthreads_or(th_is_bad_index(range, suspect));
+    }
+};
+
+/* An Item is an element, or a run of elements that share an index. */
+template <typename Item>
+struct IndexOperands {
+    Item *values; /* NULL for a fill */
+    const int64_t *index;
+    Item *table;
+    Item fill;
+};
+
+/* A problem with its loops, whose steps and strides count items of `lanes` elements. */
+struct IndexPlan {
+    const struct th_index &problem;
+    IndexChecks checks;
+    th_loop loop, places;
+    int lanes = 1;
+
+    explicit IndexPlan(const struct th_index &source) : problem(source) {}
+
+    template <typename Item>
+    IndexOperands<Item> operands() const
+    {
+        IndexOperands<Item> result = {reinterpret_cast<Item *>(loop.data[TH_VALUES]),
+                                      reinterpret_cast<const int64_t *>(loop.data[TH_INDEX]),
+                                      reinterpret_cast<Item *>(loop.data[TH_TABLE]),
+                                      {}};
+        const th_type type = problem.table.type;
+        for (int lane = 0; lane < lanes && !result.values; lane++)
+            th_store(type, reinterpret_cast<char *>(&result.fill) + lane * th_width(type), problem.fill);
+        return result;
+    }
+};
+
+/* The general kernels. They widen the plan's items where they can. */
+THStatus index_items(th_call *call, IndexPlan &plan);
+/* Works on each of the table's lines in shared memory. */
+bool suits_lines(const th_call *call, const IndexPlan &plan);
+THStatus index_lines(th_call *call, const IndexPlan &plan);
+
+} // namespace thc
