@@ -9,5 +9,6 @@
 #include "THSize.h"
 #include "THStorage.h"
 #include "THTensor.h"
+#include "THVector.h"
 
 #endif

@@ -4,3 +4,5 @@
 #include "THTensorBlas.h"
 #include "THTensorLapack.h"
 #include "THTensorIndex.h"
+#include "THTensorShape.h"
+#include "THTensorHistogram.h"

@@ -3,3 +3,4 @@
 #include "THCTensorBlas.h"
 #include "THCTensorLapack.h"
 #include "THCTensorIndex.h"
+#include "THCTensorShape.h"

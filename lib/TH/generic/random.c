@@ -7,10 +7,7 @@ void THTensor_(randperm)(THTensor *result, THGenerator *generator, int64_t n)
     RUN(th_randperm(call, generator, ARG(1, result), n));
 }
 
-TH_API void TH_CONCAT_3(TH, Real, Vector_normal_fill)(real *data, int64_t size, THGenerator *generator, real mean,
-                                                      real stddev);
-void TH_CONCAT_3(TH, Real, Vector_normal_fill)(real *data, const int64_t size, THGenerator *generator, const real mean,
-                                               const real stddev)
+void THVector_(normal_fill)(real *data, const int64_t size, THGenerator *generator, const real mean, const real stddev)
 {
     RUN(th_normal_fill(call, generator, data, size, (double)mean, (double)stddev));
 }

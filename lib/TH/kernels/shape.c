@@ -1,0 +1,72 @@
+/* Sequences, concatenation, bands and cross products. */
+#include <math.h>
+#include <string.h>
+
+#include "TH/THGeneral.h"
+#include "TH/kernels/cpu.h"
+#include "TH/kernels/rows.h"
+#include "core/arrange.h"
+#include "core/cross.h"
+#include "core/factory.h"
+
+#define TH_GENERIC_FILE "TH/kernels/generic/shape.c"
+#include "TH/THGenerateAllTypesAndHalf.h"
+
+THStatus th_cpu_sequence(th_call *call TH_UNUSED, const struct th_sequence *problem)
+{
+    enum { COST_OF_POWER = 16 };
+    static th_range_body *const fill[] = TH_BY_TYPE(fill_sequence);
+    th_parallel_for(th_count(&problem->out.shape), problem->exponential ? COST_OF_POWER : 1, fill[problem->out.type],
+                    problem);
+    return TH_OK;
+}
+
+static void join_rows(const void *context, int64_t first, int64_t end, int thread TH_UNUSED)
+{
+    const struct th_join *join = context;
+    for (int64_t row = first; row < end; row++) {
+        for (int i = 0; i < join->count; i++) {
+            const int64_t width = join->edge[i + 1] - join->edge[i];
+            memcpy(join->out + row * join->pitch + join->edge[i], join->piece[i] + row * width, width);
+        }
+    }
+}
+
+THStatus th_cpu_join(th_call *call TH_UNUSED, const struct th_join *problem)
+{
+    th_parallel_for(problem->rows, th_ceil_div(problem->edge[problem->count], sizeof(float)), join_rows, problem);
+    return TH_OK;
+}
+
+static void keep_band_of_rows(const void *context, int64_t first, int64_t end, int thread TH_UNUSED)
+{
+    const struct th_band *band = context;
+    const th_view *out = &band->out, *in = &band->in;
+    const int64_t columns = out->shape.size[1], width = th_width(out->type), step = out->stride[1];
+    th_convert_row *copy = th_converter(out->type, out->type);
+    const int64_t zero = 0;
+    for (int64_t row = first; row < end; row++) {
+        const int64_t left = th_min(th_max(row + band->lowest, 0), columns);
+        const int64_t right = th_min(th_max(row + band->highest + 1, left), columns);
+        char *target = out->data + row * out->stride[0] * width;
+        copy(target, step, &zero, 0, left);
+        if (in->data != out->data)
+            copy(target + left * step * width, step, in->data + (row * in->stride[0] + left * in->stride[1]) * width,
+                 in->stride[1], right - left);
+        copy(target + right * step * width, step, &zero, 0, columns - right);
+    }
+}
+
+THStatus th_cpu_band(th_call *call TH_UNUSED, const struct th_band *problem)
+{
+    th_parallel_for(problem->out.shape.size[0], problem->out.shape.size[1], keep_band_of_rows, problem);
+    return TH_OK;
+}
+
+THStatus th_cpu_cross(th_call *call TH_UNUSED, const struct th_cross *problem)
+{
+    enum { COST = 8 };
+    static th_row_body *const cross[] = TH_BY_TYPE(cross_vectors);
+    th_for_each_row(&problem->loop, false, COST, cross[problem->loop.type[0]], problem->stride);
+    return TH_OK;
+}
