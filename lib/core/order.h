@@ -59,16 +59,21 @@ TH_INLINE int64_t th_picked_rank(th_pick_rule rule, int64_t rank, int64_t length
     return (length - (rule == TH_PICK_MEDIAN_OF_NUMBERS ? nans : 0) - 1) / 2;
 }
 
+/* Makes the values of `earlier` the input of `slices`. Both have the same loops. */
+static inline void th_read_values_of(th_ordering *slices, const th_ordering *earlier)
+{
+    slices->stride[TH_ORDER_INPUT] = earlier->stride[TH_ORDER_VALUES];
+    slices->loop.data[TH_ORDER_INPUT] = earlier->loop.data[TH_ORDER_VALUES];
+    for (int d = 0; d < slices->loop.rank; d++)
+        slices->loop.stride[d][TH_ORDER_INPUT] = earlier->loop.stride[d][TH_ORDER_VALUES];
+}
+
 /* The sort that puts the results of a selection in order. */
 static inline struct th_sort th_sort_of_top(const struct th_top *top)
 {
     struct th_sort sort = {top->slices, true};
-    th_loop *loop = &sort.slices.loop;
     sort.slices.length = top->count;
-    sort.slices.stride[TH_ORDER_INPUT] = sort.slices.stride[TH_ORDER_VALUES];
-    loop->data[TH_ORDER_INPUT] = loop->data[TH_ORDER_VALUES];
-    for (int d = 0; d < loop->rank; d++)
-        loop->stride[d][TH_ORDER_INPUT] = loop->stride[d][TH_ORDER_VALUES];
+    th_read_values_of(&sort.slices, &top->slices);
     return sort;
 }
 

@@ -6,3 +6,4 @@
 #include "THTensorIndex.h"
 #include "THTensorShape.h"
 #include "THTensorHistogram.h"
+#include "THTensorOrder.h"

@@ -4,3 +4,4 @@
 #include "THCTensorLapack.h"
 #include "THCTensorIndex.h"
 #include "THCTensorShape.h"
+#include "THCTensorOrder.h"

@@ -1,0 +1,277 @@
+/* Selection by rank. A histogram narrows the span in which the wanted key lies, and once few enough keys are left they
+ * are copied out, so a long slice is read twice or three times and needs little memory. */
+#include <string.h>
+
+#include "TH/kernels/keys.h"
+
+enum {
+    SELECT_COST = 8,
+    CHUNK = 512,      /* keys loaded at a time */
+    KEPT = 1 << 15,   /* the most keys that are copied out */
+    FEW_KEYS = 16,    /* are simply sorted */
+    GROUP = 64,       /* neighbours that top judges by their best */
+    GROUPS_PER_K = 4, /* with fewer, too little of the slice would be skipped */
+};
+
+/* Keys to select from: those in memory, or those of some groups of a slice, or those of all of it. */
+typedef struct {
+    const th_slice *slice;
+    int64_t count;
+    const uint64_t *stored, *groups;
+} key_list;
+
+static uint64_t position_in_slice(const key_list *list, int64_t i)
+{
+    return list->groups ? list->groups[i / GROUP] * GROUP + i % GROUP : (uint64_t)i;
+}
+
+/* A reader of a range of a list: for (cursor c = ...; advance(&c);) uses c.keys[0 .. c.count), from c.first on. */
+typedef struct {
+    const key_list *list;
+    int64_t first, count, end;
+    const uint64_t *keys;
+    uint64_t *room;
+} cursor;
+
+#define CURSOR(list, first, end, room) ((cursor){list, first, 0, end, NULL, room})
+
+static bool advance(cursor *c)
+{
+    const key_list *list = c->list;
+    c->first += c->count;
+    c->count = c->end - c->first;
+    if (c->count == 0)
+        return false;
+    if (list->stored) {
+        c->keys = list->stored + c->first;
+        return true;
+    }
+    c->count = th_min(c->count, list->groups ? GROUP - c->first % GROUP : CHUNK);
+    c->keys = c->room;
+    th_load_keys(list->slice, (int64_t)position_in_slice(list, c->first), c->count, c->room);
+    return true;
+}
+
+typedef struct {
+    key_list list;
+    th_team team;
+    th_span span; /* holds the wanted key */
+    th_bins bins;
+    int bin;
+    uint64_t *kept;
+} search;
+
+enum { LOWEST, HIGHEST, NANS };
+
+TH_VECTORIZED static int64_t count_equal(const uint64_t *keys, int64_t count, uint64_t key)
+{
+    int64_t equal = 0;
+    for (int64_t i = 0; i < count; i++)
+        equal += keys[i] == key;
+    return equal;
+}
+
+static void widen(th_span *span, th_span other)
+{
+    span->lowest = other.lowest < span->lowest ? other.lowest : span->lowest;
+    span->highest = other.highest > span->highest ? other.highest : span->highest;
+}
+
+static void survey_part(const void *context, int64_t first, int64_t end, int part)
+{
+    const search *s = context;
+    uint64_t room[CHUNK];
+    th_span span = {UINT64_MAX, 0};
+    int64_t *found = s->team.tally[part];
+    found[NANS] = 0;
+    for (cursor c = CURSOR(&s->list, first, end, room); advance(&c);) {
+        const th_span chunk = th_span_of(c.keys, c.count);
+        if (th_is_nan_key(s->list.slice->code, chunk.highest))
+            found[NANS] += count_equal(c.keys, c.count, chunk.highest);
+        widen(&span, chunk);
+    }
+    found[LOWEST] = (int64_t)span.lowest;
+    found[HIGHEST] = (int64_t)span.highest;
+}
+
+/* Finds the span of the list, and returns how many of its keys are NaN, if those are the highest. */
+static int64_t survey(search *s)
+{
+    th_each_part(s->team, s->list.count, survey_part, s);
+    int64_t nans = 0;
+    s->span = (th_span){UINT64_MAX, 0};
+    for (int part = 0; part < s->team.threads; part++) {
+        const int64_t *found = s->team.tally[part];
+        widen(&s->span, (th_span){(uint64_t)found[LOWEST], (uint64_t)found[HIGHEST]});
+        nans += found[NANS];
+    }
+    return nans;
+}
+
+static void count_part(const void *context, int64_t first, int64_t end, int part)
+{
+    const search *s = context;
+    const th_bins bins = s->bins;
+    const uint64_t range = s->span.highest - bins.lowest;
+    uint64_t room[CHUNK];
+    int64_t *tally = memset(s->team.tally[part], 0, bins.count * sizeof *tally);
+    for (cursor c = CURSOR(&s->list, first, end, room); advance(&c);)
+        for (const uint64_t *key = c.keys, *last = key + c.count; key < last; key++)
+            if (*key - bins.lowest <= range)
+                tally[(*key - bins.lowest) >> bins.shift]++;
+}
+
+/* Narrows the span to the bin that holds `rank`, which then counts from that bin. Returns the keys in it. */
+static int64_t narrow(search *s, int64_t *rank)
+{
+    s->bins = th_bins_over(s->span, s->list.count / 4);
+    th_each_part(s->team, s->list.count, count_part, s);
+    for (s->bin = 0;; s->bin++) {
+        int64_t size = 0;
+        for (int part = 0; part < s->team.threads; part++)
+            size += s->team.tally[part][s->bin];
+        if (*rank < size) {
+            s->span.lowest += (uint64_t)s->bin << s->bins.shift;
+            if (s->bin < s->bins.count - 1)
+                s->span.highest = s->span.lowest + (UINT64_C(1) << s->bins.shift) - 1;
+            return size;
+        }
+        *rank -= size;
+    }
+}
+
+static void keep_part(const void *context, int64_t first, int64_t end, int part)
+{
+    const search *s = context;
+    const uint64_t lowest = s->span.lowest, range = s->span.highest - lowest;
+    uint64_t room[CHUNK], *next = s->kept;
+    for (int earlier = 0; earlier < part; earlier++)
+        next += s->team.tally[earlier][s->bin];
+    for (cursor c = CURSOR(&s->list, first, end, room); advance(&c);)
+        for (const uint64_t *key = c.keys, *last = key + c.count; key < last; key++)
+            if (*key - lowest <= range)
+                *next++ = *key;
+}
+
+static void continue_with_kept(search *s, int64_t count)
+{
+    s->list = (key_list){s->list.slice, count, s->kept, NULL};
+    s->team = th_alone(s->team, 0);
+}
+
+/* Returns the key that the rule picks, and leaves in `rank` how many equal keys come before it. */
+static uint64_t select_key(const key_list *list, th_pick_rule rule, int64_t *rank)
+{
+    search s = {.list = *list, .team = list->slice->team, .kept = list->slice->workspace};
+    if (list->count <= KEPT) {
+        uint64_t room[CHUNK];
+        for (cursor c = CURSOR(list, 0, list->count, room); advance(&c);)
+            memcpy(s.kept + c.first, c.keys, c.count * sizeof *c.keys);
+        continue_with_kept(&s, list->count);
+    }
+    *rank = th_picked_rank(rule, *rank, list->count, survey(&s));
+
+    while (s.list.count > FEW_KEYS && s.span.lowest < s.span.highest) {
+        const int64_t left = narrow(&s, rank);
+        if (left <= KEPT && s.span.lowest < s.span.highest) {
+            th_each_part(s.team, s.list.count, keep_part, &s);
+            continue_with_kept(&s, left);
+            s.span = th_span_of(s.kept, left);
+        }
+    }
+    if (s.span.lowest == s.span.highest)
+        return s.span.lowest;
+
+    th_insert_keys(s.kept, s.kept, s.list.count);
+    const uint64_t key = s.kept[*rank];
+    *rank = count_equal(s.kept, *rank, key);
+    return key;
+}
+
+static void pick_from_slice(const void *problem, const th_slice *slice)
+{
+    const struct th_pick *pick = problem;
+    int64_t rank = pick->rank;
+    const uint64_t key = select_key(&(key_list){slice, pick->slices.length, NULL, NULL}, pick->rule, &rank);
+    th_write_results(slice, 0, 1, &(uint64_t){(uint64_t)th_find_key(slice, key)});
+}
+
+THStatus th_cpu_pick(th_call *call, const struct th_pick *problem)
+{
+    if (problem->rule == TH_PICK_MODE)
+        return th_cpu_mode(call, problem);
+    return th_each_slice(call, &problem->slices, SELECT_COST, th_min(problem->slices.length, KEPT), pick_from_slice,
+                         problem);
+}
+
+/* The positions of the `count` lowest keys, in order of position. */
+static void find_lowest(const key_list *list, int64_t count, uint64_t *positions)
+{
+    int64_t ties = count - 1;
+    const uint64_t threshold = select_key(list, TH_PICK_RANK, &ties);
+    uint64_t room[CHUNK];
+    for (cursor c = CURSOR(list, 0, list->count, room); advance(&c);)
+        for (int64_t i = 0; i < c.count; i++)
+            if (c.keys[i] < threshold || (c.keys[i] == threshold && ties-- >= 0))
+                *positions++ = position_in_slice(list, c.first + i);
+}
+
+typedef struct {
+    const th_slice *slice;
+    uint64_t *minima;
+} grouping;
+
+TH_VECTORIZED static void find_minima(const void *context, int64_t first, int64_t end, __attribute__((unused)) int part)
+{
+    const grouping *groups = context;
+    uint64_t keys[CHUNK];
+    for (int64_t group = first; group < end; group += CHUNK / GROUP) {
+        const int64_t loaded = th_min(CHUNK / GROUP, end - group);
+        const int64_t count = th_min(loaded * GROUP, groups->slice->ordering->length - group * GROUP);
+        th_load_keys(groups->slice, group * GROUP, count, keys);
+        for (int64_t i = count; i < loaded * GROUP; i++)
+            keys[i] = UINT64_MAX;
+        for (int64_t g = 0; g < loaded; g++) {
+            uint64_t lowest = UINT64_MAX;
+            for (int64_t i = g * GROUP; i < (g + 1) * GROUP; i++)
+                lowest = keys[i] < lowest ? keys[i] : lowest;
+            groups->minima[group + g] = lowest;
+        }
+    }
+}
+
+/* The groups to judge a slice by, or 0 if that would not pay. */
+static int64_t groups_for(const struct th_top *top)
+{
+    const int64_t groups = th_ceil_div(top->slices.length, GROUP);
+    return groups >= GROUPS_PER_K * top->count ? groups : 0;
+}
+
+static void top_of_slice(const void *problem, const th_slice *slice)
+{
+    const struct th_top *top = problem;
+    const int64_t length = top->slices.length, k = top->count, groups = groups_for(top);
+    uint64_t *positions = slice->workspace + th_min(length, KEPT), *chosen = positions + k, *minima = chosen + k;
+    key_list candidates = {slice, length, NULL, NULL};
+    /* The k lowest keys all lie in the k groups with the lowest minima. */
+    if (groups > 0) {
+        th_each_part(slice->team, groups, find_minima, &(grouping){slice, minima});
+        find_lowest(&(key_list){slice, groups, minima, NULL}, k, chosen);
+        candidates.groups = chosen;
+        candidates.count = (k - 1) * GROUP + th_min(GROUP, length - (int64_t)chosen[k - 1] * GROUP);
+    }
+    find_lowest(&candidates, k, positions);
+    th_write_results(slice, 0, k, positions);
+}
+
+THStatus th_cpu_top(th_call *call, const struct th_top *problem)
+{
+    const int mark = call->scratch_count;
+    const int64_t groups = groups_for(problem);
+    const int64_t words =
+        th_min(problem->slices.length, KEPT) + problem->count + (groups ? problem->count + groups : 0);
+    TH_TRY(th_each_slice(call, &problem->slices, SELECT_COST, words, top_of_slice, problem));
+    th_release_scratch(call, mark);
+    const struct th_sort sort = th_sort_of_top(problem);
+    return problem->sorted ? th_cpu_sort(call, &sort) : TH_OK;
+}
