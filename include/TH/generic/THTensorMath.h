@@ -1,9 +1,10 @@
 /* The op families, for one type. */
-#include "THTensorPointwise.h"
-#include "THTensorRandom.h"
 #include "THTensorBlas.h"
 #include "THTensorLapack.h"
 #include "THTensorIndex.h"
 #include "THTensorShape.h"
 #include "THTensorHistogram.h"
 #include "THTensorOrder.h"
+#include "THTensorPointwise.h"
+#include "THTensorRandom.h"
+#include "THTensorSoftmax.h"
