@@ -6,6 +6,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory -j$(shell nproc)
 include mk/config.mk
 include mk/libraries.mk
 include mk/tests.mk
+include mk/headers.mk
 
 .PHONY: clean
 clean:

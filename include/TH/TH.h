@@ -6,9 +6,18 @@
 #include "THGeneral.h"
 #include "THLapack.h"
 #include "THRandom.h"
+#include "THAtomic.h"
+#include "THDiskFile.h"
+#include "THFile.h"
+#include "THLogAdd.h"
+#include "THMath.h"
+#include "THMemoryFile.h"
 #include "THSize.h"
 #include "THStorage.h"
 #include "THTensor.h"
 #include "THVector.h"
+#include "THTensorApply.h"
+#include "THTensorDimApply.h"
+#include "THTensorMacros.h"
 
 #endif

@@ -1,11 +1,11 @@
 /* The derivative of a Beta(a, b) sample x by a, at a fixed quantile, is -(dI/da) / pdf, where I is the regularised
  * incomplete beta function. I is x^a (1 - x)^b / (a B(a, b)) over a continued fraction, so differentiating that
  * fraction as it is evaluated gives the result to nearly full precision. */
+#include "TH/THMath.h"
 #include "TH/kernels/steps.h"
 #include "TH/twister.h"
 #include "core/copy.h"
 #include "core/operand.h"
-#include "core/special.h"
 
 /* The fraction takes about the root of max(a, b) terms. */
 enum { MAX_TERMS = 100000, BATCH = 256 };
@@ -63,14 +63,14 @@ static double gradient(double x, double a, double total)
         return NAN;
     if (x == 0)
         return 0;
-    const double common = log(x) + th_digamma(total);
+    const double common = log(x) + TH_digamma(total);
     if (x < (a + 1) / (total + 2)) {
         const dual f = fraction((dual){a, 1}, (dual){b, 0}, x);
-        return -x / (a * f.value) * (common - th_digamma(a + 1) - f.slope / f.value);
+        return -x / (a * f.value) * (common - TH_digamma(a + 1) - f.slope / f.value);
     }
     /* I(x; a, b) = 1 - I(1 - x; b, a). */
     const dual f = fraction((dual){b, 0}, (dual){a, 1}, 1 - x);
-    return x / (b * f.value) * (common - th_digamma(a) - f.slope / f.value);
+    return x / (b * f.value) * (common - TH_digamma(a) - f.slope / f.value);
 }
 
 static void compute_steps(const void *loop, int64_t first, int64_t end, TH_UNUSED int thread)

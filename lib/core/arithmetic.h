@@ -4,8 +4,8 @@
 #ifndef TH_ARITHMETIC_H
 #define TH_ARITHMETIC_H
 
+#include "TH/THMath.h"
 #include "core/map.h"
-#include "core/special.h"
 
 /* What a row's form means: how many inputs it takes, and whether its result, or its y, is a Byte. */
 #define TH_INPUTS_OF(form) TH_FORM_##form(TH_FIRST)

@@ -71,7 +71,7 @@ TH_INLINE real TYPED(inverse_erf)(real x)
 #ifdef __CUDA_ARCH__
     return MATH(erfinv)(x);
 #else
-    return (real)th_erfinv(x);
+    return (real)TH_erfinv(x);
 #endif
 }
 

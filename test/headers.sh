@@ -1,0 +1,39 @@
+#!/bin/sh
+# Checks that every public header compiles alone and without a warning, as C11 and as C++17, whether it is included as
+# <TH/X.h> or as "X.h". If NVCC is set, it checks THC's headers too, and THC.h as CUDA.
+# Usage: [CC=cc] [CXX=c++] [NVCC=nvcc CUDA_INCLUDES=flags] test/headers.sh INCLUDE_FOLDER
+set -eu
+root=$1
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+mkdir "$scratch/prefixed" "$scratch/bare"
+
+count=0
+for library in TH ${NVCC:+THC}; do
+    for path in "$root/$library"/*.h; do
+        name=${path##*/}
+        case $name in THGenerate* | THCGenerate*) continue ;; esac
+        printf '#include <%s/%s>\nint main(void);\n' "$library" "$name" >"$scratch/prefixed/$name.c"
+        printf '#include "%s"\nint main(void);\n' "$name" >"$scratch/bare/$name.c"
+        count=$((count + 1))
+    done
+done
+
+# Each spelling gets only the include paths that its clients have.
+check() {
+    spelling=$1
+    shift
+    # shellcheck disable=SC2086 # the variables hold several words
+    set -- -fsyntax-only -Wall -Wextra -Wshadow -Werror ${CUDA_INCLUDES:-} "$@" "$scratch/$spelling"/*.c
+    ${CC:-cc} -std=c11 -pedantic "$@"
+    ${CXX:-c++} -std=c++17 -x c++ "$@"
+}
+check prefixed -I"$root"
+check bare -I"$root/TH" -I"$root/THC"
+
+if [ -n "${NVCC:-}" ]; then
+    cuda="$NVCC -std=c++17 -x cu -Werror all-warnings -ptx -o $scratch/THC.ptx"
+    $cuda -I"$root" "$scratch/prefixed/THC.h.c"
+    $cuda -I"$root/TH" -I"$root/THC" "$scratch/bare/THC.h.c"
+fi
+echo "headers: $count stand alone"
