@@ -8,3 +8,4 @@
 #include "THTensorPointwise.h"
 #include "THTensorRandom.h"
 #include "THTensorSoftmax.h"
+#include "THTensorReduce.h"

@@ -6,3 +6,4 @@
 #include "THCTensorOrder.h"
 #include "THCTensorPointwise.h"
 #include "THCTensorSoftmax.h"
+#include "THCTensorReduce.h"

@@ -1,0 +1,198 @@
+/* The kernel behind every reduction, for any layout.
+ *
+ * A slice is shared among a power of two of a block's threads, its lanes. They are neighbours if the slice is the
+ * closer packed dimension; otherwise neighbours take neighbouring slices. If that makes too few blocks, slices are also
+ * cut into parts, and a second launch of the same kernel merges those. */
+#pragma once
+
+#include "THC/kernels/common.cuh"
+#include "core/fold.h"
+
+namespace thc
+{
+
+constexpr int REDUCE_THREADS = 256;
+constexpr int REDUCE_BLOCKS = 5; /* on each multiprocessor */
+
+/* How many loads a thread has in flight: of 16-byte packs, or of single elements. */
+__host__ __device__ constexpr int reduce_batch(int width, bool packed)
+{
+    return packed ? (width < 4 ? width : 4) : width < 8 ? 12 : 8;
+}
+
+struct ReducePlan {
+    /* A thread's number holds its lane in `lane_bits` bits from `lane_shift` up. The low `inner_bits` of those choose
+     * a place within a run, and the rest choose the run. Parts are likewise `inner_parts` times `run_parts`. */
+    int lane_shift, lane_bits, inner_bits;
+    int inner_parts, run_parts;
+    bool packed, merging;
+    th_type result_type[2];
+    int64_t slice_count, run_count, length, stride;
+    char *data[TH_MAX_OPERANDS];
+    void *partial; /* a state for each part of each slice, if there are parts */
+    th_statistic statistic;
+    Offsets<TH_MAX_OPERANDS> slices;
+    Offsets<1> runs;
+
+    explicit ReducePlan(const th_reduce &problem) : slices(problem.slices), runs(problem.runs) {}
+};
+
+THStatus launch_reduction(th_call *call, const th_reduce &problem, void (*kernel)(ReducePlan), size_t state_bytes);
+
+/* Feeds `take` the items lane, lane + lanes, ... of every tile from `first` on, a tile being one batch of each lane. */
+template <int BATCH, typename Item, typename Take>
+__device__ void for_each_item(const Item *items, int64_t stride, int64_t count, int64_t first, int lanes, int parts,
+                              Take take)
+{
+    const int64_t jump = int64_t(parts) * lanes * BATCH, gap = lanes * stride;
+#pragma unroll 1
+    for (int64_t i = first; i < count; i += jump) {
+        const int left = int(th_min(count - i, INT32_MAX));
+        const Item *at = items + i * stride;
+        Item batch[BATCH];
+#pragma unroll
+        for (int k = 0; k < BATCH; k++, at += gap)
+            batch[k] = k == 0 || k * lanes < left ? *at : Item();
+#pragma unroll
+        for (int k = 0; k < BATCH; k++)
+            if (k == 0 || k * lanes < left)
+                take(batch[k], i + k * lanes);
+    }
+}
+
+/* Folds one lane's share of a run, in order of index. */
+template <typename Fold, typename T>
+__device__ void fold_run(const ReducePlan &plan, Fold &fold, const T *run, int lane, int part, number_t<T> seed)
+{
+    const int lanes = 1 << plan.inner_bits;
+    const auto p = number_t<T>(plan.statistic.p);
+    const auto take = [&](T x, int64_t i) { fold.step(number_t<T>(x), i, seed, p); };
+    if (!plan.packed) {
+        constexpr int BATCH = reduce_batch(sizeof(T), false);
+        for_each_item<BATCH>(run, plan.stride, plan.length, part * lanes * BATCH + lane, lanes, plan.inner_parts, take);
+        return;
+    }
+    constexpr int N = Pack<T>::size, BATCH = reduce_batch(sizeof(T), true);
+    const int head = int(-uintptr_t(run) % 16 / sizeof(T));
+    const int64_t packs = uint64_t(plan.length - head) / N;
+#pragma unroll 1
+    for (int i = lane; i < head && part == 0; i += lanes)
+        take(run[i], i);
+    for_each_item<BATCH>(reinterpret_cast<const Pack<T> *>(run + head), 1, packs, part * lanes * BATCH + lane, lanes,
+                         plan.inner_parts, [&](const Pack<T> &pack, int64_t i) {
+#pragma unroll
+                             for (int k = 0; k < N; k++)
+                                 take(pack.at[k], head + i * N + k);
+                         });
+#pragma unroll 1
+    for (int64_t i = head + packs * N + lane; i < plan.length && part == 0; i += lanes)
+        take(run[i], i);
+}
+
+/* Leaves the merged fold in lane 0. */
+template <typename Fold>
+__device__ void merge_lanes(const ReducePlan &plan, Fold &fold, int lane)
+{
+    __shared__ Fold shared[REDUCE_THREADS];
+    const int end = 1 << (plan.lane_shift + plan.lane_bits);
+    int distance = 1 << plan.lane_shift;
+#pragma unroll 1
+    for (; distance < min(end, WARP); distance *= 2) {
+        Fold other = fold;
+        other.a = __shfl_down_sync(ALL_LANES, fold.a, distance);
+        if constexpr (Fold::has_two_values)
+            other.b = __shfl_down_sync(ALL_LANES, fold.b, distance);
+        fold.merge(other);
+    }
+    if (distance >= end)
+        return;
+    shared[threadIdx.x] = fold;
+    __syncthreads();
+#pragma unroll 1
+    for (int other = distance; other < end && lane == 0; other += distance)
+        fold.merge(shared[threadIdx.x + other]);
+}
+
+template <typename V>
+__device__ th_scalar scalar_of(V value)
+{
+    th_scalar scalar;
+    if constexpr (is_floating<V>)
+        scalar.f = value;
+    else
+        scalar.i = value;
+    return scalar;
+}
+
+/* V says which member of the scalar is set. */
+template <typename V>
+__device__ void store_scalar(char *data, int64_t offset, th_type type, th_scalar scalar)
+{
+    if constexpr (is_floating<V>) {
+        if (type == TH_Float)
+            reinterpret_cast<float *>(data)[offset] = float(scalar.f);
+        else if (type == TH_Double)
+            reinterpret_cast<double *>(data)[offset] = scalar.f;
+        else
+            reinterpret_cast<__half *>(data)[offset] = __half(float(scalar.f));
+    } else {
+        if (type == TH_Long)
+            reinterpret_cast<int64_t *>(data)[offset] = scalar.i;
+        else if (type == TH_Int)
+            reinterpret_cast<int32_t *>(data)[offset] = int32_t(scalar.i);
+        else if (type == TH_Short)
+            reinterpret_cast<int16_t *>(data)[offset] = int16_t(scalar.i);
+        else
+            data[offset] = char(scalar.i);
+    }
+}
+
+template <typename Fold, typename T>
+__global__ void __launch_bounds__(REDUCE_THREADS, REDUCE_BLOCKS) reduce(const __grid_constant__ ReducePlan plan)
+{
+    const int lane = threadIdx.x >> plan.lane_shift & ((1 << plan.lane_bits) - 1);
+    const int place = plan.lane_shift ? threadIdx.x & ((1 << plan.lane_shift) - 1) : threadIdx.x >> plan.lane_bits;
+    const int64_t slice = (int64_t(blockIdx.z) * gridDim.x + blockIdx.x) * (REDUCE_THREADS >> plan.lane_bits) + place;
+    Fold *partial = static_cast<Fold *>(plan.partial) + slice;
+
+    Fold fold = {};
+    int64_t offset[TH_MAX_OPERANDS];
+    if (slice < plan.slice_count) {
+        plan.slices.at(slice, offset);
+        const auto seed = number_t<T>(reinterpret_cast<const T *>(plan.data[TH_SEED])[offset[TH_SEED]]);
+        fold.start(seed);
+        if (plan.merging) {
+            for_each_item<4>(partial, plan.slice_count, plan.inner_parts * plan.run_parts, lane, 1 << plan.lane_bits, 1,
+                             [&](const Fold &other, int64_t) { fold.merge(other); });
+        } else {
+            const T *start = reinterpret_cast<const T *>(plan.data[TH_SLICE]) + offset[TH_SLICE];
+            const int run_bits = plan.lane_bits - plan.inner_bits;
+            const int run_part = plan.run_parts > 1 ? blockIdx.y / plan.inner_parts : 0;
+#pragma unroll 1
+            for (int64_t run = (run_part << run_bits) + (lane >> plan.inner_bits); run < plan.run_count;
+                 run += plan.run_parts << run_bits) {
+                int64_t run_offset[1] = {0};
+                if (run > 0)
+                    plan.runs.at(run, run_offset);
+                fold_run(plan, fold, start + run_offset[0], lane & ((1 << plan.inner_bits) - 1),
+                         blockIdx.y - run_part * plan.inner_parts, seed);
+            }
+        }
+    }
+    merge_lanes(plan, fold, lane);
+    if (lane > 0 || slice >= plan.slice_count)
+        return;
+    if (gridDim.y > 1) {
+        partial[blockIdx.y * plan.slice_count] = fold;
+        return;
+    }
+
+    th_scalar a = scalar_of(fold.a), b = scalar_of(fold.b);
+    th_conclude(&plan.statistic, Fold::id, is_floating<T>, plan.length * plan.run_count, &a, &b);
+    if (plan.data[TH_FIRST_RESULT])
+        store_scalar<T>(plan.data[TH_FIRST_RESULT], offset[TH_FIRST_RESULT], plan.result_type[0], a);
+    if (Fold::has_two_results && plan.data[TH_SECOND_RESULT])
+        store_scalar<decltype(fold.b)>(plan.data[TH_SECOND_RESULT], offset[TH_SECOND_RESULT], plan.result_type[1], b);
+}
+
+} // namespace thc

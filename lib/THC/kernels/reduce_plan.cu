@@ -1,0 +1,89 @@
+/* Shares a reduction among threads and blocks. */
+#include <algorithm>
+
+#include "THC/kernels/reduce.cuh"
+
+namespace thc
+{
+namespace
+{
+
+constexpr int THREAD_BITS = 8, WARP_BITS = 5;
+static_assert(1 << THREAD_BITS == REDUCE_THREADS);
+
+/* Enough blocks that the last to finish leave little of the device idle, in units of those that fit at once. */
+constexpr int WAVES = 4;
+/* A part is not worth a second launch for fewer batches than this on each thread. */
+constexpr int BATCHES_PER_PART = 4;
+
+int bits_for(int64_t count)
+{
+    return count > 1 ? 64 - __builtin_clzll(count - 1) : 0;
+}
+
+int64_t blocks_of(const ReducePlan &plan)
+{
+    return th_ceil_div(plan.slice_count, REDUCE_THREADS >> plan.lane_bits);
+}
+
+void share_slices(ReducePlan &plan, const th_reduce &problem, int64_t resident_blocks)
+{
+    const int width = int(th_width(problem.slices.type[TH_SLICE]));
+    const bool by_rows = plan.slice_count == 1 || plan.stride < problem.slices.stride[0][TH_SLICE];
+    plan.packed = plan.stride == 1 && plan.length * width >= 16;
+    const int64_t batches =
+        th_ceil_div(plan.packed ? plan.length * width / 16 : plan.length, reduce_batch(width, plan.packed));
+    const auto inner_steps = [&] { return th_ceil_div(batches, 1 << plan.inner_bits); };
+    const auto run_steps = [&] { return th_ceil_div(plan.run_count, 1 << (plan.lane_bits - plan.inner_bits)); };
+
+    /* More lanes make accesses along a row wider, and those across columns narrower. */
+    const int column_bits = std::min(bits_for(problem.slices.size[0]), WARP_BITS + 1);
+    const int most_bits = by_rows ? THREAD_BITS : THREAD_BITS - column_bits;
+    for (plan.lane_bits = plan.inner_bits = 0; plan.lane_bits < most_bits; plan.lane_bits++) {
+        const bool eager = (by_rows && plan.lane_bits < WARP_BITS) || blocks_of(plan) < resident_blocks;
+        if (inner_steps() * run_steps() < (eager ? 2 : 4))
+            break;
+        plan.inner_bits += inner_steps() > 1;
+    }
+    plan.lane_shift = by_rows ? 0 : THREAD_BITS - plan.lane_bits;
+
+    const int64_t parts =
+        th_max(1, th_min(resident_blocks * WAVES / blocks_of(plan), inner_steps() * run_steps() / BATCHES_PER_PART));
+    plan.run_parts = int(th_min(parts, run_steps()));
+    plan.inner_parts = int(parts / plan.run_parts);
+}
+
+THStatus launch_plan(th_call *call, void (*kernel)(ReducePlan), const ReducePlan &plan, int parts)
+{
+    const int64_t layers = th_ceil_div(blocks_of(plan), INT32_MAX);
+    return launch(call, kernel, {dim3(th_ceil_div(blocks_of(plan), layers), parts, layers), REDUCE_THREADS}, plan);
+}
+
+} // namespace
+
+THStatus launch_reduction(th_call *call, const th_reduce &problem, void (*kernel)(ReducePlan), size_t state_bytes)
+{
+    ReducePlan plan(problem);
+    plan.statistic = problem.statistic;
+    plan.slice_count = problem.slices.count;
+    plan.run_count = problem.runs.count;
+    plan.length = problem.length;
+    plan.stride = problem.stride;
+    plan.merging = false;
+    plan.partial = nullptr;
+    std::copy_n(problem.slices.data, TH_MAX_OPERANDS, plan.data);
+    std::copy_n(problem.slices.type + TH_FIRST_RESULT, 2, plan.result_type);
+    share_slices(plan, problem, multiprocessors(call) * REDUCE_BLOCKS);
+
+    const int parts = plan.inner_parts * plan.run_parts;
+    if (parts == 1)
+        return launch_plan(call, kernel, plan, 1);
+    TH_TRY(th_scratch(call, parts * plan.slice_count, state_bytes, &plan.partial));
+    TH_TRY(launch_plan(call, kernel, plan, parts));
+    plan.merging = true;
+    plan.lane_bits = std::min(bits_for(th_ceil_div(parts, 4)), THREAD_BITS);
+    plan.lane_shift = THREAD_BITS - plan.lane_bits;
+    return launch_plan(call, kernel, plan, 1);
+}
+
+} // namespace thc

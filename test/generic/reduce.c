@@ -1,0 +1,421 @@
+#ifndef ONCE
+#define ONCE
+
+/* The reference: a statistic of n values, in long double. */
+typedef value statistic(const value *x, int64_t n, value p);
+
+static value sum_of(const value *x, int64_t n, value p TH_UNUSED)
+{
+    value sum = 0;
+    for (int64_t i = 0; i < n; i++)
+        sum += x[i];
+    return sum;
+}
+
+static value mean_of(const value *x, int64_t n, value p)
+{
+    return sum_of(x, n, p) / n;
+}
+
+static value product_of(const value *x, int64_t n, value p TH_UNUSED)
+{
+    value product = 1;
+    for (int64_t i = 0; i < n; i++)
+        product *= x[i];
+    return product;
+}
+
+/* p is 1 for the greatest and -1 for the least. */
+static value best_index(const value *x, int64_t n, value p)
+{
+    int64_t best = 0;
+    for (int64_t i = 1; i < n && !isnan(x[best]); i++)
+        if (isnan(x[i]) || x[i] * p > x[best] * p)
+            best = i;
+    return best;
+}
+
+static value best_value(const value *x, int64_t n, value p)
+{
+    return x[(int64_t)best_index(x, n, p)];
+}
+
+static value variance_of(const value *x, int64_t n, value biased)
+{
+    const value mean = mean_of(x, n, 0);
+    value sum = 0;
+    for (int64_t i = 0; i < n; i++)
+        sum += (x[i] - mean) * (x[i] - mean);
+    return sum / (n - !biased);
+}
+
+static value deviation_of(const value *x, int64_t n, value biased)
+{
+    return sqrtl(variance_of(x, n, biased));
+}
+
+static value norm_of(const value *x, int64_t n, value p)
+{
+    value sum = p < 0 && isinf(p) ? INFINITY : 0;
+    for (int64_t i = 0; i < n; i++) {
+        if (isinf(p))
+            sum = (p > 0 ? fmaxl : fminl)(sum, fabsl(x[i]));
+        else
+            sum += p == 0 ? x[i] != 0 : p == 2 ? x[i] * x[i] : pow(fabs((double)x[i]), (double)p);
+    }
+    return p == 0 || isinf(p) ? sum : powl(sum, 1 / p);
+}
+
+static value nanmean_of(const value *x, int64_t n, value p TH_UNUSED)
+{
+    value sum = 0, count = 0;
+    for (int64_t i = 0; i < n; i++)
+        if (!isnan(x[i]))
+            sum += x[i], count++;
+    return sum / count;
+}
+
+static value logsumexp_of(const value *x, int64_t n, value p TH_UNUSED)
+{
+    value sum = 0;
+    for (int64_t i = 0; i < n; i++)
+        sum += exp((double)x[i]);
+    return logl(sum);
+}
+
+/* A tensor's values, slice after slice. */
+typedef struct {
+    value *x;
+    int64_t count, length;
+    shape kept, dropped;
+} slices;
+
+static slices slices_of(const value *values, shape s, const int *dims, int dim_count)
+{
+    slices all = {test_alloc(count_of(s), sizeof(value)), 0, 0, s, {0, {1}}};
+    bool reduced[25] = {false};
+    for (int d = 0; d < s.rank; d++) {
+        for (int i = 0; i < dim_count; i++)
+            reduced[d] |= dims[i] == d;
+        if ((reduced[d] |= dim_count == 0))
+            all.kept.size[d] = 1;
+        else
+            all.dropped.size[all.dropped.rank++] = s.size[d];
+    }
+    all.dropped.rank += all.dropped.rank == 0;
+    all.count = count_of(all.kept);
+    all.length = count_of(s) / all.count;
+    for (int64_t i = 0; i < all.count * all.length; i++) {
+        int64_t place = 0, weight[] = {all.length, 1}, rest = i;
+        for (int d = s.rank - 1; d >= 0; rest /= s.size[d--]) {
+            place += rest % s.size[d] * weight[reduced[d]];
+            weight[reduced[d]] *= s.size[d];
+        }
+        all.x[place] = values[i];
+    }
+    return all;
+}
+
+static value *of_each(slices all, statistic *f, value p)
+{
+    value *want = test_alloc(all.count, sizeof *want);
+    for (int64_t i = 0; i < all.count; i++)
+        want[i] = f(all.x + i * all.length, all.length, p);
+    return want;
+}
+
+typedef struct {
+    shape s;
+    layout l;
+    int dims[3], count;
+} problem;
+
+/* The first few are either side of the kernels' thresholds: packs, lanes, leaves, groups and parts. */
+static problem problem_at(int trial, bool one_dim)
+{
+    const problem fixed[] = {
+        {SHAPE(140001), OFFSET, {0}, 1},         {SHAPE(3, 17001), DENSE, {1}, 1},
+        {SHAPE(9001, 17), DENSE, {0}, 1},        {SHAPE(5, 1030), OFFSET, {0}, 1},
+        {SHAPE(1030, 5), DENSE, {1}, 1},         {SHAPE(9, 1000), DENSE, {1}, 1},
+        {SHAPE(3, 2100, 3), DENSE, {1}, 1},      {SHAPE(300, 70), NARROWED, {0}, 1},
+        {SHAPE(40, 33), STRIDED, {1}, 1},        {SHAPE(33, 31), OFFSET, {1}, 1},
+        {SHAPE(600, 3, 49), DENSE, {2, 0}, 2},   {SHAPE(2, 2, 20011), DENSE, {0, 2}, 2},
+        {SHAPE(70, 3, 60, 9), DENSE, {0, 2}, 2}, {SHAPE(700, 190), NARROWED, {0}, 0},
+    };
+    if (trial < TH_COUNT_OF(fixed) && (!one_dim || fixed[trial].count == 1))
+        return fixed[trial];
+    problem p = {random_shape(4, 7), ANY_INPUT, {0}, 0};
+    for (int d = p.s.rank - 1; d >= 0 && p.count < 3; d--)
+        if (random_int(0, 1))
+            p.dims[p.count++] = d;
+    if (one_dim)
+        p.count = 1;
+    return p;
+}
+
+enum { FIRST_RANDOM = 14, TRIALS = 24 };
+
+/* Declares t, its slices `all`, dim and keepdim. */
+#define SET_UP(one_dim, low, high)                                             \
+    const problem task = problem_at(trial, one_dim);                           \
+    Tensor *t = RANDOM(task.s, task.l, low, high);                             \
+    const slices all = slices_of(VALUES_OF(t), task.s, task.dims, task.count); \
+    const int dim TH_UNUSED = task.dims[0], keepdim = trial % 2
+#define RESULT_SHAPE (keepdim ? all.kept : all.dropped)
+#define CHECK(statement, f, p, allowed)                                            \
+    do {                                                                           \
+        Tensor *result = trial % 3 ? POISONED(RESULT_SHAPE, ANY_OUTPUT) : EMPTY(); \
+        statement;                                                                 \
+        ASSERT_SHAPE(result, RESULT_SHAPE);                                        \
+        ASSERT_VALUES(result, of_each(all, f, p), all.count, allowed);             \
+    } while (0)
+#define OVER_DIMS t, task.dims, task.count, keepdim
+#define LOW (IS_TYPE(Byte) ? 0 : -100)
+#define ROUNDING(floor) WITHIN(IS_TYPE(Double) ? 200 : 2, floor)
+#define ACCUMULATED (!IS_FLOATING ? TH_Long : sizeof(accreal) == sizeof(float) ? TH_Float : TH_Double)
+#endif
+
+#if HAS_MATH
+
+TYPED_TEST(sums_and_ranges_over_any_dimensions)
+{
+    for (int trial = 0; trial < TRIALS; trial++) {
+        SET_UP(false, LOW, 100);
+        CHECK(CALL(sumDims, result, OVER_DIMS), sum_of, 0, ROUNDING(100 * sqrt(all.length)));
+        CHECK(CALL(amin, result, OVER_DIMS), best_value, -1, EXACT);
+        CHECK(CALL(amax, result, OVER_DIMS), best_value, 1, EXACT);
+        Tensor *max = EMPTY();
+        CHECK(CALL(aminmax, result, max, OVER_DIMS), best_value, -1, EXACT);
+        ASSERT_VALUES(max, of_each(all, best_value, 1), all.count, EXACT);
+#if IS_FLOATING
+        CHECK(CALL(meanDims, result, OVER_DIMS), mean_of, 0, ROUNDING(10));
+#else
+        LongTensor *sums = empty_tensor(OF(Long));
+        CALL(sumDimsLong, sums, OVER_DIMS);
+        ASSERT_VALUES(sums, of_each(all, sum_of, 0), all.count, EXACT);
+#endif
+    }
+}
+
+TYPED_TEST(min_and_max_give_the_first_index)
+{
+    for (int trial = 0; trial < TRIALS; trial++) {
+        SET_UP(true, LOW, 100);
+        LongTensor *indices = poisoned_tensor(OF(Long), RESULT_SHAPE, ANY_OUTPUT);
+        CHECK(CALL(min, result, indices, t, dim, keepdim), best_value, -1, EXACT);
+        ASSERT_VALUES(indices, of_each(all, best_index, -1), all.count, EXACT);
+        CHECK(CALL(max, result, indices, t, dim, keepdim), best_value, 1, EXACT);
+        ASSERT_VALUES(indices, of_each(all, best_index, 1), all.count, EXACT);
+    }
+}
+
+TYPED_TEST(max_finds_a_late_element_and_the_lowest_value)
+{
+    const int64_t length = 200003;
+    Tensor *t = POISONED(SHAPE(length), OFFSET), *values = EMPTY();
+    LongTensor *indices = empty_tensor(OF(Long));
+    const value lowest = IS_FLOATING ? -INFINITY : lowest_of(TYPE);
+    CALL(fill, t, REAL(lowest));
+    CALL(max, values, indices, t, 0, 0);
+    ASSERT_ELEMENTS(values, lowest);
+    ASSERT_ELEMENTS(indices, 0);
+    for (int64_t i = length - 1; i > 0; i = i * 2 / 5) {
+        CALL(set1d, t, i, REAL(IS_FLOATING && i < 1000 ? NAN : 1));
+        CALL(max, values, indices, t, 0, 0);
+        ASSERT_ELEMENTS(values, IS_FLOATING && i < 1000 ? NAN : 1);
+        ASSERT_ELEMENTS(indices, i);
+    }
+}
+
+TYPED_TEST(sum_prod_and_mean_along_a_dimension)
+{
+    for (int trial = FIRST_RANDOM; trial < TRIALS; trial++) {
+        SET_UP(true, IS_TYPE(Byte) ? 0 : -4, 4);
+        CHECK(CALL(sum, result, t, dim, keepdim), sum_of, 0, ROUNDING(1));
+        CHECK(CALL(prod, result, t, dim, keepdim), product_of, 0, ROUNDING(1));
+#if IS_FLOATING || IN_THC
+        CHECK(CALL(mean, result, t, dim, keepdim), mean_of, 0, ROUNDING(1));
+#endif
+    }
+}
+
+TYPED_TEST(statistics_of_a_whole_tensor)
+{
+    for (int trial = FIRST_RANDOM - 2; trial < TRIALS; trial++) {
+        const problem task = problem_at(trial, false);
+        Tensor *t = RANDOM(task.s, task.l, 1, 100);
+        const value *x = VALUES_OF(t);
+        const int64_t n = count_of(task.s);
+        const tolerance allowed = WITHIN(ACCUMULATED == TH_Double ? 200 : 2, 0);
+        ASSERT_VALUE(ACCUMULATED, CALL(sumall, t), sum_of(x, n, 0), allowed);
+        ASSERT_VALUE(TYPE, VALUE(CALL(minall, t)), best_value(x, n, -1), EXACT);
+        ASSERT_VALUE(TYPE, VALUE(CALL(maxall, t)), best_value(x, n, 1), EXACT);
+#if IS_FLOATING || IN_THC
+        ASSERT_VALUE(ACCUMULATED, CALL(meanall, t), mean_of(x, n, 0), allowed);
+#endif
+#if IS_FLOATING
+        ASSERT_VALUE(ACCUMULATED, CALL(varall, t, 0), variance_of(x, n, 0), WITHIN(allowed.ulps, 1000));
+        ASSERT_VALUE(ACCUMULATED, CALL(stdall, t, 1), deviation_of(x, n, 1), WITHIN(allowed.ulps, 30));
+        ASSERT_VALUE(ACCUMULATED, CALL(normall, t, REAL(2)), norm_of(x, n, 2), allowed);
+#endif
+    }
+    ck_assert(CALL(prodall, VECTOR(100, 100, 100, 3)) == 3e6);
+    ck_assert(CALL(trace, TENSOR_OF(SHAPE(2, 3), 100, 2, 3, 4, 120, 6)) == 220);
+    ck_assert(CALL(trace, TENSOR_OF(SHAPE(3, 2), 1, 2, 3, 4, 5, 6)) == 5);
+}
+
+TYPED_TEST(empty_tensors_have_only_a_sum_and_a_product)
+{
+    ck_assert(CALL(sumall, EMPTY()) == 0);
+    ck_assert(CALL(prodall, EMPTY()) == 1);
+    ASSERT_RAISES(CALL(maxall, EMPTY()), "empty");
+    ASSERT_RAISES(CALL(amax, EMPTY(), EMPTY(), NULL, 0, 0), "empty");
+}
+
+TYPED_TEST(a_reduction_may_overwrite_its_input)
+{
+    Tensor *t = TENSOR_OF(SHAPE(2, 3), 1, 2, 3, 4, 5, 6);
+    CALL(sum, OWN(CALL(newSelect, t, 0, 1)), t, 0, 0);
+    ASSERT_ELEMENTS(t, 1, 2, 3, 5, 7, 9);
+    CALL(sum, t, t, 1, 0);
+    ASSERT_SHAPE(t, SHAPE(2));
+    ASSERT_ELEMENTS(t, 6, 21);
+}
+
+TYPED_TEST(bad_dimensions_are_refused)
+{
+    Tensor *t = RANDOM(SHAPE(2, 3), DENSE, 0, 9), *result = VECTOR(7);
+    ASSERT_RAISES(CALL(sum, result, t, 2, 0), "dimension 2");
+    ASSERT_RAISES(CALL(sumDims, result, t, (int[]){1, 1}, 2, 0), "dimension 1 is listed twice");
+    ASSERT_RAISES(CALL(sumDims, result, t, NULL, 1, 0), "dims is NULL");
+    ASSERT_RAISES(CALL(sumDims, result, t, NULL, -1, 0), "count is -1");
+    ASSERT_RAISES(CALL(aminmax, result, result, t, NULL, 0, 0), "different tensors");
+    ASSERT_RAISES(CALL(trace, result), "dimension");
+    ASSERT_ELEMENTS(result, 7);
+}
+
+TYPED_TEST(equal_compares_shapes_and_values)
+{
+    for (int trial = 0; trial < 8; trial++) {
+        const shape s = trial < 2 ? SHAPE(70001) : random_shape(4, 6);
+        Tensor *a = RANDOM(s, trial < 2 ? DENSE : ANY_INPUT, 0, 100);
+        value *x = VALUES_OF(a);
+        ck_assert(CALL(equal, a, tensor_of(OF(Real), s, trial < 2 ? DENSE : ANY_OUTPUT, x)));
+        x[trial % 2 ? count_of(s) - 1 : random_int(0, count_of(s) - 1)] += 1;
+        ck_assert(!CALL(equal, a, tensor_of(OF(Real), s, trial < 2 ? DENSE : ANY_OUTPUT, x)));
+    }
+    ck_assert(!CALL(equal, VECTOR(1, 2), TENSOR_OF(SHAPE(1, 2), 1, 2)));
+    ck_assert(CALL(equal, EMPTY(), EMPTY()));
+}
+
+#if IS_TYPE(Byte)
+TYPED_TEST(logical_reductions_take_any_nonzero_as_true)
+{
+    ck_assert(CALL(logicalall, VECTOR(1, 2, 255)) == 1 && CALL(logicalall, VECTOR(1, 0, 1)) == 0);
+    ck_assert(CALL(logicalany, VECTOR(0, 2, 0)) == 1 && CALL(logicalany, VECTOR(0, 0)) == 0);
+    ck_assert(CALL(logicalall, EMPTY()) == 1 && CALL(logicalany, EMPTY()) == 0);
+}
+#endif
+
+#if !IN_THC
+TYPED_TEST(preserve_reduce_dim_semantics_restores_the_dimension)
+{
+    Tensor *result = POISONED(SHAPE(2, 3), DENSE);
+    CALL(preserveReduceDimSemantics, result, 3, 1, 1);
+    ASSERT_SHAPE(result, SHAPE(2, 3));
+    CALL(preserveReduceDimSemantics, result, 3, 1, 0);
+    ASSERT_SHAPE(result, SHAPE(2, 1, 3));
+}
+#endif
+
+#if IS_FLOATING
+TYPED_TEST(variance_is_stable_far_from_zero)
+{
+    const double centre = IS_TYPE(Half) ? 100 : IS_TYPE(Float) ? 1e5 : 1e8;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        SET_UP(true, centre - 4, centre + 4);
+        CHECK(CALL(var, result, t, dim, 0, keepdim), variance_of, 0, ROUNDING(1));
+        CHECK(CALL(std, result, t, dim, 1, keepdim), deviation_of, 1, ROUNDING(1));
+    }
+}
+
+TYPED_TEST(norms_of_every_order)
+{
+    const value orders[] = {2, 1, 0, 3, INFINITY, -INFINITY, 1.5};
+    for (int trial = 1; trial < TRIALS; trial++) {
+        SET_UP(true, -2, 2);
+        const value p = orders[trial % TH_COUNT_OF(orders)];
+        CHECK(CALL(norm, result, t, REAL(p), dim, keepdim), norm_of, p, ROUNDING(0));
+    }
+    ck_assert(CALL(normall, VECTOR(0, -3, 0, 4), REAL(0)) == 2);
+    ck_assert(CALL(normall, EMPTY(), REAL(2)) == 0);
+}
+
+TYPED_TEST(logsumexp_and_nanmean_over_any_dimensions)
+{
+    for (int trial = 0; trial < TRIALS; trial++) {
+        SET_UP(false, -20, 200);
+        CHECK(CALL(logsumexp, result, OVER_DIMS), logsumexp_of, 0, ROUNDING(4));
+        CALL(log, t, OWN(CALL(newClone, t)));
+        const slices with_nan = slices_of(VALUES_OF(t), task.s, task.dims, task.count);
+        memcpy(all.x, with_nan.x, all.count * all.length * sizeof *all.x);
+        CHECK(CALL(nanmean, result, OVER_DIMS), nanmean_of, 0, ROUNDING(1));
+    }
+}
+
+TYPED_TEST(nan_and_infinities_propagate)
+{
+    Tensor *t = TENSOR_OF(SHAPE(5, 2), -INFINITY, -INFINITY, INFINITY, INFINITY, -INFINITY, 3, 1, NAN, NAN, INFINITY);
+    Tensor *result = EMPTY();
+    CALL(logsumexp, result, t, (int[]){1}, 1, 0);
+    ASSERT_ELEMENTS(result, -INFINITY, INFINITY, 3, NAN, NAN);
+    CALL(amax, result, t, (int[]){1}, 1, 0);
+    ASSERT_ELEMENTS(result, -INFINITY, INFINITY, 3, NAN, NAN);
+    CALL(norm, result, t, REAL(INFINITY), 1, 0);
+    ASSERT_ELEMENTS(result, INFINITY, INFINITY, INFINITY, NAN, NAN);
+    ck_assert(isnan(VALUE(CALL(minall, VECTOR(1, NAN, 1)))) && isnan(VALUE(CALL(maxall, VECTOR(NAN)))));
+    ck_assert(!CALL(equal, t, t) && CALL(equal, VECTOR(0.0), VECTOR(-0.0)));
+}
+
+TYPED_TEST(logsumexp_fills_a_row_of_another_matrix)
+{
+    Tensor *matrix = TENSOR_OF(SHAPE(2, 2), 7, 7, 7, 7), *t = TENSOR_OF(SHAPE(2, 2), 1000, -1000, -1000, 2000);
+    CALL(logsumexp, OWN(CALL(newSelect, matrix, 0, 1)), t, (int[]){0}, 1, 0);
+    ASSERT_ELEMENTS(matrix, 7, 7, 1000, 2000);
+}
+
+TYPED_TEST(a_long_sum_stays_accurate_and_repeats)
+{
+    const int64_t n = 1 << 19;
+    Tensor *t = POISONED(SHAPE(n), DENSE);
+    CALL(fill, t, REAL(0.1));
+    const accreal sum = CALL(sumall, t);
+    ASSERT_VALUE(ACCUMULATED, sum, stored_as(TYPE, 0.1) * n, WITHIN(ACCUMULATED == TH_Double ? 200 : 1, 0));
+    const int threads = THGetNumThreads();
+    THSetNumThreads(threads == 3 ? 1 : 3);
+    ck_assert(CALL(sumall, t) == sum);
+    THSetNumThreads(threads);
+}
+
+TYPED_TEST(dist_is_the_norm_of_the_difference)
+{
+    Tensor *a = TENSOR_OF(SHAPE(2, 2), 1, 2, 3, 4), *b = tensor_of(OF(Real), SHAPE(2, 2), STRIDED, VALUES(1, 5, 3, 0));
+    ck_assert(CALL(dist, a, b, REAL(2)) == 5);
+    ck_assert(CALL(dist, VECTOR(1, 2, 3, 4), OWN(CALL(newTranspose, b, 0, 1)), REAL(1)) == 7);
+    ck_assert(CALL(dist, VECTOR(60000), VECTOR(-60000), REAL(1)) == 120000);
+    ck_assert(CALL(dist, EMPTY(), EMPTY(), REAL(1)) == 0);
+    ASSERT_RAISES(CALL(dist, a, VECTOR(1), REAL(2)), "elements");
+}
+
+TYPED_TEST(renorm_scales_only_what_is_too_long)
+{
+    Tensor *t = TENSOR_OF(SHAPE(2, 2, 1), 30, 1, 40, 2);
+    CALL(renorm, t, t, REAL(2), 1, REAL(5));
+    const value scale = 5 / (50 + 1e-7L);
+    ASSERT_VALUES(t, VALUES(30 * scale, 1, 40 * scale, 2), 4, WITHIN(2, 0));
+    ASSERT_RAISES(CALL(renorm, t, t, REAL(0), 1, REAL(5)), "p is 0");
+    ASSERT_RAISES(CALL(renorm, t, VECTOR(1), REAL(2), 0, REAL(5)), "at least 2 dimensions");
+}
+#endif
+
+#endif
