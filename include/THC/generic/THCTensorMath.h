@@ -1,9 +1,10 @@
 /* The op families, for one type. */
+#include "THCTensorBatchNorm.h"
 #include "THCTensorBlas.h"
-#include "THCTensorLapack.h"
 #include "THCTensorIndex.h"
-#include "THCTensorShape.h"
+#include "THCTensorLapack.h"
 #include "THCTensorOrder.h"
 #include "THCTensorPointwise.h"
+#include "THCTensorShape.h"
 #include "THCTensorSoftmax.h"
 #include "THCTensorReduce.h"

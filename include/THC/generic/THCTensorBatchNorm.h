@@ -1,0 +1,30 @@
+/* Batch normalisation of an input of [batch x channels x ...]. The other tensors are vectors with a value for each
+ * channel. Nothing is copied if the large tensors have their dimensions in one order in memory, such as channels last.
+ */
+
+#if defined(THC_REAL_IS_HALF) || defined(THC_REAL_IS_FLOAT) || defined(THC_REAL_IS_DOUBLE)
+
+/* The vectors of a Half input are Float. */
+#ifdef THC_REAL_IS_HALF
+#define THCChannelTensor THCudaTensor
+#else
+#define THCChannelTensor THCTensor
+#endif
+
+/** Each channel's mean and 1 / sqrt(biased variance + eps), which is 0 if that sum is. The running mean and unbiased
+ * variance, unless NULL, move the fraction `momentum` of the way to the batch's. */
+THC_API void THCTensor_(batchNormStats)(THCState *state, THCChannelTensor *mean, THCChannelTensor *invstd,
+                                        THCTensor *input, THCChannelTensor *runningMean, THCChannelTensor *runningVar,
+                                        double momentum, double eps);
+/** (input - mean) * invstd * weight + bias. `weight` and `bias` may be NULL. */
+THC_API void THCTensor_(batchNormApply)(THCState *state, THCTensor *result, THCTensor *input, THCChannelTensor *mean,
+                                        THCChannelTensor *invstd, THCChannelTensor *weight, THCChannelTensor *bias);
+/** The gradients of batchNormApply. With `training`, the statistics are those of the input, and not constants.
+ * `weight` and any result may be NULL. */
+THC_API void THCTensor_(batchNormBackward)(THCState *state, THCTensor *gradInput, THCChannelTensor *gradWeight,
+                                           THCChannelTensor *gradBias, THCTensor *gradOutput, THCTensor *input,
+                                           THCChannelTensor *mean, THCChannelTensor *invstd, THCChannelTensor *weight,
+                                           int training);
+
+#undef THCChannelTensor
+#endif

@@ -1,0 +1,49 @@
+#include "core/batch_norm.h"
+
+#if HAS_MATH && IS_FLOATING
+
+#if IS_TYPE(Half)
+#define Channels THCudaTensor
+#else
+#define Channels Tensor
+#endif
+
+void TENSOR(batchNormStats)(STATE Channels *mean, Channels *invstd, Tensor *input, Channels *runningMean,
+                            Channels *runningVar, double momentum, double eps)
+{
+    const th_batch_norm_args args = {.mean = ARG(1, mean),
+                                     .invstd = ARG(2, invstd),
+                                     .input = ARG(3, input),
+                                     .running_mean = ARG(4, runningMean),
+                                     .running_variance = ARG(5, runningVar)};
+    RUN(th_batch_norm_stats(call, &args, momentum, eps));
+}
+
+void TENSOR(batchNormApply)(STATE Tensor *result, Tensor *input, Channels *mean, Channels *invstd, Channels *weight,
+                            Channels *bias)
+{
+    const th_batch_norm_args args = {.result = ARG(1, result),
+                                     .input = ARG(2, input),
+                                     .mean = ARG(3, mean),
+                                     .invstd = ARG(4, invstd),
+                                     .weight = ARG(5, weight),
+                                     .bias = ARG(6, bias)};
+    RUN(th_batch_norm_apply(call, &args));
+}
+
+void TENSOR(batchNormBackward)(STATE Tensor *gradInput, Channels *gradWeight, Channels *gradBias, Tensor *gradOutput,
+                               Tensor *input, Channels *mean, Channels *invstd, Channels *weight, int training)
+{
+    const th_batch_norm_args args = {.result = ARG(1, gradInput),
+                                     .weight_gradient = ARG(2, gradWeight),
+                                     .bias_gradient = ARG(3, gradBias),
+                                     .gradient = ARG(4, gradOutput),
+                                     .input = ARG(5, input),
+                                     .mean = ARG(6, mean),
+                                     .invstd = ARG(7, invstd),
+                                     .weight = ARG(8, weight)};
+    RUN(th_batch_norm_backward(call, &args, training));
+}
+
+#undef Channels
+#endif

@@ -1,0 +1,125 @@
+#if HAS_MATH && IS_FLOATING
+
+#if IS_TYPE(Half)
+#define Channels THCudaTensor
+#define CHANNEL_KIND OF(Float)
+#else
+#define Channels Tensor
+#define CHANNEL_KIND OF(Real)
+#endif
+
+/* With the channels moved to the place in memory that the last dimension had. */
+static Tensor *TYPED(batch_of)(shape s, layout l, bool channels_last, double low, double high)
+{
+    if (!channels_last)
+        return RANDOM(s, l, low, high);
+    const int64_t channels = s.size[1];
+    s.size[1] = s.size[s.rank - 1];
+    s.size[s.rank - 1] = channels;
+    Tensor *t = RANDOM(s, l, low, high);
+    return OWN(CALL(newTranspose, t, 1, s.rank - 1));
+}
+
+static void TYPED(check_batch_norm)(shape s, layout in, layout out, bool channels_last)
+{
+    const int64_t count = count_of(s), channels = s.size[1], n = count / channels, inner = n / s.size[0];
+    const bool training = random_int(0, 3) > 0, affine = random_int(0, 3) > 0;
+    Tensor *input = TYPED(batch_of)(s, in, channels_last, 98, 102),
+           *gradOutput = TYPED(batch_of)(s, in, channels_last, -1, 1);
+    Tensor *output = TYPED(batch_of)(s, out, channels_last, 7, 7),
+           *gradInput = TYPED(batch_of)(s, out, channels_last, 7, 7);
+    enum { MEAN, INVSTD, RUNNING_MEAN, RUNNING_VAR, GRAD_WEIGHT, GRAD_BIAS, WEIGHT, BIAS, VECTORS };
+    Channels *v[VECTORS];
+    value *want[VECTORS];
+    for (int i = 0; i < VECTORS; i++) {
+        v[i] = random_tensor(CHANNEL_KIND, SHAPE(channels), out, 0.5, 1.5);
+        want[i] = VALUES_OF(v[i]);
+    }
+    CALL(batchNormStats, v[MEAN], v[INVSTD], input, v[RUNNING_MEAN], v[RUNNING_VAR], 0.25, 0.125);
+    CALL(batchNormApply, output, input, v[MEAN], v[INVSTD], affine ? v[WEIGHT] : NULL, affine ? v[BIAS] : NULL);
+    CALL(batchNormBackward, gradInput, v[GRAD_WEIGHT], v[GRAD_BIAS], gradOutput, input, v[MEAN], v[INVSTD],
+         affine ? v[WEIGHT] : NULL, training);
+
+    value *x = VALUES_OF(input), *g = VALUES_OF(gradOutput), *mean = VALUES_OF(v[MEAN]), *invstd = VALUES_OF(v[INVSTD]);
+#define FOR_EACH_ELEMENT(i) \
+    for (int64_t k = 0, i = c * inner; k < n; k++, i = (k / inner * channels + c) * inner + k % inner)
+    for (int64_t c = 0; c < channels; c++) {
+        value sum = 0, squares = 0, slopes = 0, products = 0;
+        FOR_EACH_ELEMENT (i)
+            sum += x[i];
+        FOR_EACH_ELEMENT (i) {
+            squares += (x[i] - sum / n) * (x[i] - sum / n);
+            x[i] = (x[i] - mean[c]) * invstd[c];
+            slopes += g[i];
+            products += g[i] * x[i];
+        }
+        want[MEAN][c] = sum / n;
+        want[INVSTD][c] = 1 / sqrtl(squares / n + 0.125);
+        want[RUNNING_MEAN][c] = 0.75 * want[RUNNING_MEAN][c] + 0.25 * sum / n;
+        want[RUNNING_VAR][c] = 0.75 * want[RUNNING_VAR][c] + 0.25 * squares / (n - 1);
+        want[GRAD_WEIGHT][c] = products;
+        want[GRAD_BIAS][c] = slopes;
+        const value weight = affine ? want[WEIGHT][c] : 1;
+        FOR_EACH_ELEMENT (i) {
+            g[i] = (training ? g[i] - slopes / n - x[i] * products / n : g[i]) * invstd[c] * weight;
+            x[i] = x[i] * weight + (affine ? want[BIAS][c] : 0);
+        }
+    }
+#undef FOR_EACH_ELEMENT
+    const double ulps = IS_TYPE(Double) ? 16 + 4 * sqrt((double)n) : 4;
+    for (int i = 0; i < VECTORS; i++)
+        ASSERT_VALUES(v[i], want[i], channels, WITHIN(ulps, i < GRAD_WEIGHT ? 1 : sqrt((double)n)));
+    ASSERT_VALUES(output, x, count, WITHIN(4, 2));
+    ASSERT_VALUES(gradInput, g, count, WITHIN(ulps, 2));
+}
+
+TYPED_TEST(batch_norm_and_its_gradients_take_any_layout)
+{
+    for (int trial = 0; trial < 50; trial++) {
+        const shape s = random_shape(4, 7);
+        if (s.rank > 1)
+            TYPED(check_batch_norm)(s, ANY_INPUT, ANY_OUTPUT, random_int(0, 1));
+    }
+}
+
+TYPED_TEST(batch_norm_takes_runs_and_batches_of_any_length)
+{
+    const shape shapes[] = {SHAPE(9, 3, 15),   SHAPE(9, 3, 16),   SHAPE(5, 4, 49),   SHAPE(5, 3, 49),
+                            SHAPE(20, 3, 124), SHAPE(70, 2, 132), SHAPE(3, 2, 3001), SHAPE(1, 1, 40000),
+                            SHAPE(9000, 4),    SHAPE(300, 132),   SHAPE(3, 1100, 2)};
+    for (int i = 0; i < 2 * TH_COUNT_OF(shapes); i++)
+        TYPED(check_batch_norm)(shapes[i / 2], DENSE, DENSE, i % 2);
+    TYPED(check_batch_norm)(SHAPE(6, 4, 256), OFFSET, DENSE, false);
+}
+
+TYPED_TEST(batch_norm_handles_constant_and_infinite_channels_in_place)
+{
+    Tensor *t = TENSOR_OF(SHAPE(2, 3), 5, INFINITY, 1, 5, 1, 5);
+    Channels *mean = empty_tensor(CHANNEL_KIND), *invstd = empty_tensor(CHANNEL_KIND),
+             *sums = empty_tensor(CHANNEL_KIND);
+    CALL(batchNormStats, mean, invstd, t, NULL, NULL, 0, 0);
+    ASSERT_ELEMENTS(mean, 5, INFINITY, 3);
+    ASSERT_ELEMENTS(invstd, 0, NAN, 0.5);
+    CALL(batchNormBackward, NULL, NULL, sums, t, t, mean, invstd, NULL, true);
+    ASSERT_ELEMENTS(sums, 10, INFINITY, 6);
+    CALL(batchNormApply, t, t, mean, invstd, NULL, NULL);
+    ASSERT_ELEMENTS(t, 0, NAN, -1, 0, NAN, 1);
+}
+
+TYPED_TEST(batch_norm_checks_its_arguments)
+{
+    Tensor *t = TENSOR_OF(SHAPE(2, 2), 1, 2, 3, 4), *result = VECTOR(7);
+    Channels *a = VECTOR_OF(CHANNEL_KIND, 7, 7), *b = VECTOR_OF(CHANNEL_KIND, 7), *none = empty_tensor(CHANNEL_KIND);
+    ASSERT_RAISES(CALL(batchNormStats, a, b, t, NULL, none, 0.1, 0), "runningVar must have size [2]");
+    ASSERT_RAISES(CALL(batchNormStats, a, b, result, NULL, NULL, 0.1, 0), "input must be [batch x channels");
+    ASSERT_RAISES(CALL(batchNormApply, result, t, a, NULL, a, a), "invstd is NULL");
+    ASSERT_RAISES(CALL(batchNormApply, result, t, a, a, a, b), "bias must have size [2]");
+    ASSERT_RAISES(CALL(batchNormBackward, result, a, b, result, t, a, a, a, true), "gradOutput must have size [2 x 2]");
+    ASSERT_ELEMENTS(a, 7, 7);
+    ASSERT_ELEMENTS(b, 7);
+    ASSERT_ELEMENTS(result, 7);
+}
+
+#undef Channels
+#undef CHANNEL_KIND
+#endif
