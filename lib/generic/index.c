@@ -56,6 +56,12 @@ void TENSOR(put)(STATE Tensor *self, LongTensor *index, Tensor *src, int accumul
 
 #if IN_THC
 DEFINE_SLICE_FUNCTIONS(_long, THLongTensor)
+
+void TENSOR(calculateAdvancedIndexingOffsets)(STATE LongTensor *result, Tensor *indexed, ptrdiff_t baseOffset,
+                                              LongTensor **indexers)
+{
+    RUN(th_indexing_offsets(call, ARG(1, result), ARG(2, indexed), baseOffset, (th_tensor **)indexers));
+}
 #endif
 
 #endif

@@ -1,4 +1,5 @@
 /* The index primitive: checks the indices, and chooses a kernel. */
+#include "TH/THGeneral.h"
 #include "THC/kernels/index.cuh"
 
 namespace thc
@@ -82,5 +83,7 @@ THStatus th_cuda_index(th_call *call, const struct th_index *problem)
     if (problem->action == TH_CHECK_INDEX)
         return TH_OK;
     th_plan_index(problem, &plan.loop, &plan.places);
+    if (problem->action == TH_SCATTER_ADD && th_is_floating(problem->table.type) && THGetDeterministic())
+        return thc::add_in_order(call, plan);
     return thc::suits_lines(call, plan) ? thc::index_lines(call, plan) : thc::index_items(call, plan);
 }
