@@ -31,22 +31,23 @@ ptrdiff_t TENSOR(nElement)(STATE const Tensor *self)
     return IS_GIVEN(1, self) ? THSize_nElement(self->nDimension, self->size) : 0;
 }
 
-static THLongStorage *TYPED(new_list)(int64_t *values, int count)
+static THLongStorage *TYPED(new_list)(const char *function, const int64_t *values, int count)
 {
-    THLongStorage *list = THLongStorage_newWithSize(count);
-    for (int d = 0; list && d < count; d++)
-        list->data[d] = values[d];
-    return list;
+    th_call call;
+    th_storage *list = NULL;
+    th_begin(&call, function, TH_Long);
+    th_finish(&call, th_storage_new_holding(&call, values, count, &list));
+    return (THLongStorage *)list;
 }
 
 THLongStorage *TENSOR(newSizeOf)(STATE Tensor *self)
 {
-    return IS_GIVEN(1, self) ? TYPED(new_list)(self->size, self->nDimension) : NULL;
+    return IS_GIVEN(1, self) ? TYPED(new_list)(__func__, self->size, self->nDimension) : NULL;
 }
 
 THLongStorage *TENSOR(newStrideOf)(STATE Tensor *self)
 {
-    return IS_GIVEN(1, self) ? TYPED(new_list)(self->stride, self->nDimension) : NULL;
+    return IS_GIVEN(1, self) ? TYPED(new_list)(__func__, self->stride, self->nDimension) : NULL;
 }
 
 real *TENSOR(data)(STATE const Tensor *self)
@@ -68,8 +69,8 @@ int TENSOR(isSameSizeAs)(STATE const Tensor *self, const Tensor *src)
 
 int TENSOR(isSetTo)(STATE const Tensor *self, const Tensor *src)
 {
-    return TENSOR(isSameSizeAs)(PASS_STATE self, src) && self->storage && self->storage == src->storage &&
-           self->storageOffset == src->storageOffset &&
+    return IS_GIVEN(1, self) && IS_GIVEN(2, src) && self->storage && self->storage == src->storage &&
+           self->storageOffset == src->storageOffset && TENSOR(isSameSizeAs)(PASS_STATE self, src) &&
            THSize_isSameSizeAs(self->stride, self->nDimension, src->stride, src->nDimension);
 }
 
@@ -105,7 +106,8 @@ Tensor *TENSOR(newClone)(STATE Tensor *tensor)
 
 Tensor *TENSOR(newContiguous)(STATE Tensor *tensor)
 {
-    if (!tensor || !TENSOR(isContiguous)(PASS_STATE tensor)) {
+    th_view layout;
+    if (th_tensor_layout(ARG(1, tensor), &layout) != TH_OK || !th_is_dense(&layout)) {
         RETURN_NEW(th_clone_tensor(call, ARG(0, self), ARG(1, tensor)));
     }
     th_tensor_retain((th_tensor *)tensor);
