@@ -1,4 +1,5 @@
 #include "core/blas.h"
+#include "core/sparse.h"
 
 #if HAS_MATH
 
@@ -7,6 +8,12 @@ accreal TENSOR(dot)(STATE Tensor *t, Tensor *src)
     th_scalar sum = {0};
     RUN(th_dot_tensors(call, ARG(1, t), ARG(2, src), &sum));
     return TO_ACCREAL(sum);
+}
+
+void TENSOR(sparseMm)(STATE Tensor *result, int64_t height, LongTensor *rows, LongTensor *columns, Tensor *values,
+                      Tensor *dense)
+{
+    RUN(th_sparse_mm(call, ARG(1, result), height, ARG(3, rows), ARG(4, columns), ARG(5, values), ARG(6, dense)));
 }
 
 #define DEFINE_PRODUCT(name, form, left, right)                                                                \

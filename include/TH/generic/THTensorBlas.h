@@ -13,3 +13,8 @@ TH_API void THTensor_(addmm)(THTensor *result, real beta, THTensor *t, real alph
 TH_API void THTensor_(baddbmm)(THTensor *result, real beta, THTensor *t, real alpha, THTensor *batch1,
                                THTensor *batch2);
 TH_API void THTensor_(addbmm)(THTensor *result, real beta, THTensor *t, real alpha, THTensor *batch1, THTensor *batch2);
+
+/** A sparse matrix of `height` rows times a dense one. Entry i has values[i] at (rows[i], columns[i]), counted from 0;
+ * `rows` must not descend, and entries in one place add up. The result repeats bit for bit. */
+TH_API void THTensor_(sparseMm)(THTensor *result, int64_t height, THLongTensor *rows, THLongTensor *columns,
+                                THTensor *values, THTensor *dense);

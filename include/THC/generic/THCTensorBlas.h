@@ -18,3 +18,8 @@ THC_API void THCTensor_(baddbmm)(THCState *state, THCTensor *result, real beta, 
                                  THCTensor *batch1, THCTensor *batch2);
 THC_API void THCTensor_(addbmm)(THCState *state, THCTensor *result, real beta, THCTensor *t, real alpha,
                                 THCTensor *batch1, THCTensor *batch2);
+
+/** A sparse matrix of `height` rows times a dense one. Entry i has values[i] at (rows[i], columns[i]), counted from 0;
+ * `rows` must not descend, and entries in one place add up. The result repeats bit for bit. */
+THC_API void THCTensor_(sparseMm)(THCState *state, THCTensor *result, int64_t height, THCudaLongTensor *rows,
+                                  THCudaLongTensor *columns, THCTensor *values, THCTensor *dense);
