@@ -7,6 +7,8 @@ include mk/config.mk
 include mk/libraries.mk
 include mk/tests.mk
 include mk/headers.mk
+include mk/tools.mk
+include mk/fuzz.mk
 
 .PHONY: clean
 clean:

@@ -14,6 +14,7 @@
 #include "THMemoryFile.h"
 #include "THSize.h"
 #include "THStorage.h"
+#include "THT7.h"
 #include "THTensor.h"
 #include "THVector.h"
 #include "THTensorApply.h"

@@ -59,6 +59,26 @@ TYPED_TEST(values_read_back_exactly_in_every_encoding)
     THStorage_(free)(read);
 }
 
+TYPED_TEST(tensors_of_any_layout_survive_a_t7_file)
+{
+    for (int flags = 0; flags <= TH_T7_SAVE_TEXT; flags++) {
+        const shape s = random_shape(4, 5);
+        Tensor *saved = RANDOM(s, ANY_INPUT, 0, 100);
+        const char *path = new_path();
+        THT7 *t7 = THT7_new();
+        THT7_save(THTensor_(toT7)(t7, saved), path, flags);
+        THT7_free(t7);
+
+        t7 = THT7_load(path);
+        Tensor *loaded = THTensor_(fromT7)(THT7_root(t7));
+        ck_assert_str_eq(THT7_className(THT7_root(t7)), "torch." TH_CONCAT_STRING_2(Real, ) "Tensor");
+        THTensor_(retain)(loaded);
+        THT7_free(t7);
+        ASSERT_SHAPE(OWN(loaded), s);
+        ASSERT_VALUES(loaded, VALUES_OF(saved), count_of(s), EXACT);
+    }
+}
+
 #undef READ
 #undef WRITE
 #endif

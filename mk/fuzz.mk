@@ -1,0 +1,29 @@
+# `make fuzz` runs libFuzzer on the .t7 reader and on THFile's text reader. What it learns stays in $(BUILD)/fuzz.
+FUZZ_CC ?= clang
+FUZZ_SECONDS ?= 60
+FUZZ_SANITIZERS := -g -fsanitize=address,undefined -fno-sanitize-recover=all
+
+# Only the code that sees the input is instrumented. The rest of libTH comes from the ordinary build.
+FUZZED := $(wildcard lib/TH/t7_*.c lib/TH/*file*.c lib/TH/stream.c lib/core/tensor.c lib/core/storage.c \
+	$(addprefix tools/t7dump/,array.c print.c tree.c))
+FUZZ_OBJECTS := $(call objects,fuzz/,$(FUZZED)) $(filter-out $(call objects,,$(FUZZED)),$(COMMON_OBJECTS) $(TH_OBJECTS))
+.SECONDARY: $(call objects,fuzz/,$(FUZZED) test/fuzz/*.c)
+
+$(OBJ)/fuzz/%.c.o: %.c
+	$(call compile,$(FUZZ_CC) $(filter-out -fopenmp,$(C_FLAGS)) -O1 $(FUZZ_SANITIZERS) -fsanitize=fuzzer-no-link,$<)
+
+$(BUILD)/fuzz/t7 $(BUILD)/fuzz/text: $(BUILD)/fuzz/%: $(OBJ)/fuzz/test/fuzz/%.c.o $(FUZZ_OBJECTS)
+	@mkdir -p $(@D) && echo "  link $@"
+	@$(FUZZ_CC) $(FUZZ_SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(BLAS_LIBS) \
+		$(if $(findstring clang,$(CC)),-fopenmp,-lgomp) -lm -ldl
+
+$(BUILD)/fuzz/seeds: test/fuzz/seeds.c $(BUILD)/lib/libTH.so
+	@mkdir -p $(@D)
+	@$(CC) $(TEST_FLAGS) -o $@ $< -L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../lib' -lTH
+
+.PHONY: fuzz fuzz-t7 fuzz-text
+fuzz: fuzz-t7 fuzz-text
+fuzz-t7 fuzz-text: fuzz-%: $(BUILD)/fuzz/% $(BUILD)/fuzz/seeds
+	@mkdir -p $<.corpus && cd $<.corpus && ../seeds
+	$< $<.corpus -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=20 -malloc_limit_mb=16 \
+		-artifact_prefix=$<- -verbosity=0 -print_final_stats=1
