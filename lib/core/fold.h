@@ -11,6 +11,7 @@ typedef char th_none;
 #define IS_SINGLE (sizeof(number) == sizeof(float))
 #define ABS(x) (IS_SINGLE ? (number)fabsf((float)(x)) : (number)fabs((double)(x)))
 #define EXP(x) (IS_SINGLE ? (number)expf((float)(x)) : (number)exp((double)(x)))
+#define LOG(x) (IS_SINGLE ? (number)logf((float)(x)) : (number)log((double)(x)))
 
 /* A NaN beats every number, and nothing beats a NaN. */
 #define BEATS(x, order, y) (((x)order(y)) | (((x) != (x)) & ((y) == (y))))

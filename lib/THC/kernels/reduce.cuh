@@ -1,17 +1,14 @@
 /* The kernel behind every reduction, for any layout.
  *
- * A slice is shared among a power of two of a block's threads, its lanes. They are neighbours if the slice is the
- * closer packed dimension; otherwise neighbours take neighbouring slices. If that makes too few blocks, slices are also
- * cut into parts, and a second launch of the same kernel merges those. */
+ * A slice is shared among some of a block's threads. If that makes too few blocks, slices are also cut into parts, and
+ * a second launch of the same kernel merges those. */
 #pragma once
 
-#include "THC/kernels/common.cuh"
-#include "core/fold.h"
+#include "THC/kernels/fold.cuh"
 
 namespace thc
 {
 
-constexpr int REDUCE_THREADS = 256;
 constexpr int REDUCE_BLOCKS = 5; /* on each multiprocessor */
 
 /* How many loads a thread has in flight: of 16-byte packs, or of single elements. */
@@ -21,9 +18,10 @@ __host__ __device__ constexpr int reduce_batch(int width, bool packed)
 }
 
 struct ReducePlan {
-    /* A thread's number holds its lane in `lane_bits` bits from `lane_shift` up. The low `inner_bits` of those choose
-     * a place within a run, and the rest choose the run. Parts are likewise `inner_parts` times `run_parts`. */
-    int lane_shift, lane_bits, inner_bits;
+    Lanes lanes;
+    /* The low `inner_bits` of a lane choose a place within a run, and the rest choose the run. Parts are likewise
+     * `inner_parts` times `run_parts`. */
+    int inner_bits;
     int inner_parts, run_parts;
     bool packed, merging;
     th_type result_type[2];
@@ -93,17 +91,12 @@ __device__ void fold_run(const ReducePlan &plan, Fold &fold, const T *run, int l
 template <typename Fold>
 __device__ void merge_lanes(const ReducePlan &plan, Fold &fold, int lane)
 {
-    __shared__ Fold shared[REDUCE_THREADS];
-    const int end = 1 << (plan.lane_shift + plan.lane_bits);
-    int distance = 1 << plan.lane_shift;
+    __shared__ Fold shared[FOLD_THREADS];
+    const int end = 1 << (plan.lanes.shift + plan.lanes.bits);
+    int distance = 1 << plan.lanes.shift;
 #pragma unroll 1
-    for (; distance < min(end, WARP); distance *= 2) {
-        Fold other = fold;
-        other.a = __shfl_down_sync(ALL_LANES, fold.a, distance);
-        if constexpr (Fold::has_two_values)
-            other.b = __shfl_down_sync(ALL_LANES, fold.b, distance);
-        fold.merge(other);
-    }
+    for (; distance < min(end, WARP); distance *= 2)
+        fold.merge(shuffled(fold, threadIdx.x + distance));
     if (distance >= end)
         return;
     shared[threadIdx.x] = fold;
@@ -148,11 +141,10 @@ __device__ void store_scalar(char *data, int64_t offset, th_type type, th_scalar
 }
 
 template <typename Fold, typename T>
-__global__ void __launch_bounds__(REDUCE_THREADS, REDUCE_BLOCKS) reduce(const __grid_constant__ ReducePlan plan)
+__global__ void __launch_bounds__(FOLD_THREADS, REDUCE_BLOCKS) reduce(const __grid_constant__ ReducePlan plan)
 {
-    const int lane = threadIdx.x >> plan.lane_shift & ((1 << plan.lane_bits) - 1);
-    const int place = plan.lane_shift ? threadIdx.x & ((1 << plan.lane_shift) - 1) : threadIdx.x >> plan.lane_bits;
-    const int64_t slice = (int64_t(blockIdx.z) * gridDim.x + blockIdx.x) * (REDUCE_THREADS >> plan.lane_bits) + place;
+    const int lane = plan.lanes.lane();
+    const int64_t slice = (int64_t(blockIdx.z) * gridDim.x + blockIdx.x) * plan.lanes.slices() + plan.lanes.slice();
     Fold *partial = static_cast<Fold *>(plan.partial) + slice;
 
     Fold fold = {};
@@ -162,11 +154,11 @@ __global__ void __launch_bounds__(REDUCE_THREADS, REDUCE_BLOCKS) reduce(const __
         const auto seed = number_t<T>(reinterpret_cast<const T *>(plan.data[TH_SEED])[offset[TH_SEED]]);
         fold.start(seed);
         if (plan.merging) {
-            for_each_item<4>(partial, plan.slice_count, plan.inner_parts * plan.run_parts, lane, 1 << plan.lane_bits, 1,
+            for_each_item<4>(partial, plan.slice_count, plan.inner_parts * plan.run_parts, lane, plan.lanes.count(), 1,
                              [&](const Fold &other, int64_t) { fold.merge(other); });
         } else {
             const T *start = reinterpret_cast<const T *>(plan.data[TH_SLICE]) + offset[TH_SLICE];
-            const int run_bits = plan.lane_bits - plan.inner_bits;
+            const int run_bits = plan.lanes.bits - plan.inner_bits;
             const int run_part = plan.run_parts > 1 ? blockIdx.y / plan.inner_parts : 0;
 #pragma unroll 1
             for (int64_t run = (run_part << run_bits) + (lane >> plan.inner_bits); run < plan.run_count;

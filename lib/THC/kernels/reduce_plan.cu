@@ -8,22 +8,14 @@ namespace thc
 namespace
 {
 
-constexpr int THREAD_BITS = 8, WARP_BITS = 5;
-static_assert(1 << THREAD_BITS == REDUCE_THREADS);
-
 /* Enough blocks that the last to finish leave little of the device idle, in units of those that fit at once. */
 constexpr int WAVES = 4;
 /* A part is not worth a second launch for fewer batches than this on each thread. */
 constexpr int BATCHES_PER_PART = 4;
 
-int bits_for(int64_t count)
-{
-    return count > 1 ? 64 - __builtin_clzll(count - 1) : 0;
-}
-
 int64_t blocks_of(const ReducePlan &plan)
 {
-    return th_ceil_div(plan.slice_count, REDUCE_THREADS >> plan.lane_bits);
+    return th_ceil_div(plan.slice_count, plan.lanes.slices());
 }
 
 void share_slices(ReducePlan &plan, const th_reduce &problem, int64_t resident_blocks)
@@ -34,18 +26,18 @@ void share_slices(ReducePlan &plan, const th_reduce &problem, int64_t resident_b
     const int64_t batches =
         th_ceil_div(plan.packed ? plan.length * width / 16 : plan.length, reduce_batch(width, plan.packed));
     const auto inner_steps = [&] { return th_ceil_div(batches, 1 << plan.inner_bits); };
-    const auto run_steps = [&] { return th_ceil_div(plan.run_count, 1 << (plan.lane_bits - plan.inner_bits)); };
+    const auto run_steps = [&] { return th_ceil_div(plan.run_count, 1 << (plan.lanes.bits - plan.inner_bits)); };
 
     /* More lanes make accesses along a row wider, and those across columns narrower. */
     const int column_bits = std::min(bits_for(problem.slices.size[0]), WARP_BITS + 1);
-    const int most_bits = by_rows ? THREAD_BITS : THREAD_BITS - column_bits;
-    for (plan.lane_bits = plan.inner_bits = 0; plan.lane_bits < most_bits; plan.lane_bits++) {
-        const bool eager = (by_rows && plan.lane_bits < WARP_BITS) || blocks_of(plan) < resident_blocks;
+    const int most_bits = by_rows ? FOLD_THREAD_BITS : FOLD_THREAD_BITS - column_bits;
+    for (plan.lanes.bits = plan.inner_bits = 0; plan.lanes.bits < most_bits; plan.lanes.bits++) {
+        const bool eager = (by_rows && plan.lanes.bits < WARP_BITS) || blocks_of(plan) < resident_blocks;
         if (inner_steps() * run_steps() < (eager ? 2 : 4))
             break;
         plan.inner_bits += inner_steps() > 1;
     }
-    plan.lane_shift = by_rows ? 0 : THREAD_BITS - plan.lane_bits;
+    plan.lanes.arrange(by_rows);
 
     const int64_t parts =
         th_max(1, th_min(resident_blocks * WAVES / blocks_of(plan), inner_steps() * run_steps() / BATCHES_PER_PART));
@@ -56,7 +48,7 @@ void share_slices(ReducePlan &plan, const th_reduce &problem, int64_t resident_b
 THStatus launch_plan(th_call *call, void (*kernel)(ReducePlan), const ReducePlan &plan, int parts)
 {
     const int64_t layers = th_ceil_div(blocks_of(plan), INT32_MAX);
-    return launch(call, kernel, {dim3(th_ceil_div(blocks_of(plan), layers), parts, layers), REDUCE_THREADS}, plan);
+    return launch(call, kernel, {dim3(th_ceil_div(blocks_of(plan), layers), parts, layers), FOLD_THREADS}, plan);
 }
 
 } // namespace
@@ -81,8 +73,8 @@ THStatus launch_reduction(th_call *call, const th_reduce &problem, void (*kernel
     TH_TRY(th_scratch(call, parts * plan.slice_count, state_bytes, &plan.partial));
     TH_TRY(launch_plan(call, kernel, plan, parts));
     plan.merging = true;
-    plan.lane_bits = std::min(bits_for(th_ceil_div(parts, 4)), THREAD_BITS);
-    plan.lane_shift = THREAD_BITS - plan.lane_bits;
+    plan.lanes.bits = std::min(bits_for(th_ceil_div(parts, 4)), FOLD_THREAD_BITS);
+    plan.lanes.arrange(false);
     return launch_plan(call, kernel, plan, 1);
 }
 

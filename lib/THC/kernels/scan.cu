@@ -1,0 +1,279 @@
+/* Scans in a single pass, for any layout.
+ *
+ * A block brings a tile of some slices into shared memory, where each lane takes a stretch of neighbouring elements.
+ * If there are slices enough, a block goes on through all their tiles. If not, every tile has a block, and blocks pass
+ * their totals through a tree whose radix is the number of lanes. The tree fixes the order of every operation, so
+ * results repeat bit for bit, and no block waits on a long chain of others. */
+#include <algorithm>
+#include <cuda_pipeline_primitives.h>
+
+#include "THC/kernels/fold.cuh"
+#include "core/scan.h"
+
+using namespace thc;
+
+namespace
+{
+
+constexpr int SCAN_BLOCKS = 5; /* on each multiprocessor, as shared memory allows */
+
+/* A stretch is odd, which keeps the lanes on different banks. */
+__host__ __device__ constexpr int longest_stretch(int width)
+{
+    return width < 8 ? 33 : 17;
+}
+
+struct ScanPlan {
+    Lanes lanes;
+    int stretch;
+    int team_bits;   /* 2^team_bits neighbouring lanes move their stretches together, so that accesses coalesce */
+    uint32_t groups; /* of slices, one for each block */
+    int64_t slice_count, length, tiles, in_stride, out_stride;
+    const void *in;
+    void *out;
+    uint64_t *tree; /* zeroed; NULL if a block takes all the tiles of its slices */
+    Offsets<2> slices;
+
+    explicit ScanPlan(const th_loop &loop) : slices(loop) {}
+};
+
+template <typename Fold>
+__device__ Fold identity()
+{
+    Fold fold = {};
+    if constexpr (Fold::id == TH_FOLD_logsumexp)
+        fold.start(-INFINITY);
+    else
+        fold.start(0);
+    return fold;
+}
+
+/* Each word of a node holds 32 bits of a fold and a mark that they are there, so no fence is needed. */
+template <typename Fold>
+constexpr int node_words = Fold::has_two_values ? 4 : 2;
+
+template <typename Fold>
+__device__ void publish(uint64_t *node, const Fold &fold)
+{
+    uint32_t bits[node_words<Fold>];
+    memcpy(bits, &fold, sizeof bits);
+    for (int k = 0; k < node_words<Fold>; k++)
+        static_cast<volatile uint64_t *>(node)[k] = uint64_t(1) << 32 | bits[k];
+}
+
+template <typename Fold>
+__device__ Fold await(const volatile uint64_t *node)
+{
+    uint32_t bits[node_words<Fold>];
+    for (uint32_t there = 0; !there;) {
+        there = 1;
+        for (int k = 0; k < node_words<Fold>; k++) {
+            const uint64_t word = node[k];
+            bits[k] = uint32_t(word);
+            there &= word >> 32;
+        }
+    }
+    Fold fold = {};
+    memcpy(&fold, bits, sizeof bits);
+    return fold;
+}
+
+/* Returns the total of a slice's lanes, and leaves in `fold` that of the lanes before this one. */
+template <typename Fold>
+__device__ Fold scan_lanes(const Lanes &lanes, Fold &fold)
+{
+    __shared__ Fold shared[FOLD_THREADS];
+    const int gap = 1 << lanes.shift, span = gap << lanes.bits, place = threadIdx.x & (min(span, WARP) - 1);
+    Fold through = fold;
+#pragma unroll 1
+    for (int distance = gap; distance < min(span, WARP); distance *= 2) {
+        const Fold other = shuffled(through, threadIdx.x - distance);
+        if (place >= distance)
+            through.merge(other);
+    }
+    fold = shuffled(through, threadIdx.x - gap);
+    if (place < gap)
+        fold = identity<Fold>();
+    if (span <= WARP)
+        return shuffled(through, threadIdx.x | (span - 1));
+
+    shared[threadIdx.x] = through;
+    __syncthreads();
+    const int step = max(gap, WARP), own = threadIdx.x | ((WARP - 1) & -gap), first = own & ~(span - step);
+    Fold total = identity<Fold>();
+#pragma unroll 1
+    for (int other = first; other < first + span; other += step) {
+        if (other == own)
+            fold.merge(total);
+        total.merge(shared[other]);
+    }
+    __syncthreads();
+    return total;
+}
+
+/* Publishes a tile's total, and returns that of all the tiles before it. Level 0 of the tree has a node for each tile;
+ * the last tile under a higher node publishes that too. Blocks start in order, so those awaited are running or done. */
+template <typename Fold>
+__device__ Fold look_back(const ScanPlan &plan, int64_t slice, int64_t tile, const Fold &own)
+{
+    const int lane = plan.lanes.lane(), last = plan.lanes.count() - 1;
+    const bool active = slice < plan.slice_count;
+    const int64_t pitch = plan.slice_count * node_words<Fold>;
+    uint64_t *level = plan.tree + slice * node_words<Fold>;
+    Fold gathered = identity<Fold>(), subtree = own;
+    bool closes = true;
+#pragma unroll 1
+    for (int64_t nodes = plan.tiles; nodes > 0;
+         level += nodes * pitch, nodes >>= plan.lanes.bits, tile >>= plan.lanes.bits) {
+        if (closes && active && lane == 0)
+            publish(level + tile * pitch, subtree);
+        const int digit = tile & last;
+        if (active && lane < digit)
+            gathered.merge(await<Fold>(level + (tile - digit + lane) * pitch));
+        closes = closes && digit == last;
+        if (closes) {
+            Fold copy = gathered;
+            subtree = scan_lanes(plan.lanes, copy);
+            subtree.merge(own);
+        }
+    }
+    return scan_lanes(plan.lanes, gathered);
+}
+
+template <typename T>
+__device__ void fetch(T *to, int to_step, const T *from, int64_t from_step, int count)
+{
+#pragma unroll 11
+    for (int k = 0; k < count; k++, to += to_step, from += from_step) {
+        if constexpr (sizeof(T) >= 4)
+            __pipeline_memcpy_async(to, from, sizeof(T));
+        else
+            *to = __ldg(from);
+    }
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+}
+
+template <typename Fold, typename T>
+__global__ void __launch_bounds__(FOLD_THREADS, SCAN_BLOCKS) scan(const __grid_constant__ ScanPlan plan)
+{
+    using number = number_t<T>;
+    __shared__ T staged[FOLD_THREADS * longest_stretch(sizeof(T))];
+    const int lane = plan.lanes.lane(), team = 1 << plan.team_bits, member = lane & (team - 1);
+    const uint32_t first_tile = blockIdx.x / plan.groups;
+    const int64_t slice = int64_t(blockIdx.x - first_tile * plan.groups) * plan.lanes.slices() + plan.lanes.slice();
+    const int64_t length = slice < plan.slice_count ? plan.length : 0;
+    int64_t offset[2];
+    plan.slices.at(th_min(slice, plan.slice_count - 1), offset);
+    T *const stretch = staged + threadIdx.x * plan.stretch, *const moved = stretch - member * plan.stretch + member;
+
+    Fold carry = identity<Fold>();
+#pragma unroll 1
+    for (int64_t tile = first_tile; tile < (plan.tree ? first_tile + 1 : plan.tiles); tile++) {
+        const int64_t start = ((tile << plan.lanes.bits) + lane) * plan.stretch;
+        const int64_t first_moved = start - member * plan.stretch + member;
+        const int count = int(th_max(0, th_min(plan.stretch, length - start)));
+        const int moves = int(th_max(0, th_min(plan.stretch, (length - first_moved + team - 1) >> plan.team_bits)));
+        fetch(moved, team, static_cast<const T *>(plan.in) + offset[0] + first_moved * plan.in_stride,
+              plan.in_stride << plan.team_bits, moves);
+        __syncwarp();
+
+        Fold fold = identity<Fold>();
+#pragma unroll 4
+        for (int k = 0; k < count; k++)
+            fold.step(number(stretch[k]), 0, 0, 0);
+        const Fold total = scan_lanes(plan.lanes, fold);
+        if (plan.tree)
+            carry = look_back(plan, slice, tile, total);
+        fold.merge(carry);
+        carry.merge(total);
+#pragma unroll 4
+        for (int k = 0; k < count; k++) {
+            fold.step(number(stretch[k]), 0, 0, 0);
+            if constexpr (Fold::id == TH_FOLD_logsumexp)
+                stretch[k] = T(fold.a + LOG(fold.b));
+            else
+                stretch[k] = T(number(fold.a));
+        }
+        __syncwarp();
+
+        T *out = static_cast<T *>(plan.out) + offset[1] + first_moved * plan.out_stride;
+#pragma unroll 4
+        for (int k = 0; k < moves; k++, out += plan.out_stride << plan.team_bits)
+            *out = moved[k << plan.team_bits];
+    }
+}
+
+void share_slices(ScanPlan &plan, const th_loop &slices)
+{
+    const int longest = longest_stretch(int(th_width(slices.type[0])));
+    const bool by_rows = plan.slice_count == 1 || plan.in_stride < slices.stride[0][0];
+    const int most_bits = FOLD_THREAD_BITS - (by_rows ? 0 : std::min(bits_for(slices.size[0]), WARP_BITS));
+    /* Even a short row has a few lanes, to fill the sectors that they move. */
+    const int least_bits = by_rows ? std::min(bits_for(plan.length / 4), 3) : 0;
+    plan.lanes.bits = std::clamp(bits_for(th_ceil_div(plan.length, longest)), least_bits, most_bits);
+    plan.lanes.arrange(by_rows);
+    plan.team_bits = plan.lanes.shift ? 0 : std::min(plan.lanes.bits, WARP_BITS);
+    const int64_t per_lane = th_ceil_div(plan.length, plan.lanes.count());
+    plan.stretch = int(th_ceil_div(per_lane, th_ceil_div(per_lane, longest))) | 1;
+    plan.tiles = th_ceil_div(per_lane, plan.stretch);
+    plan.groups = uint32_t(th_ceil_div(plan.slice_count, plan.lanes.slices()));
+}
+
+THStatus launch_scan(th_call *call, const th_scan &problem, void (*kernel)(ScanPlan), int words)
+{
+    th_loop slices;
+    const th_view *views[] = {problem.input, problem.output};
+    th_plan_slices(&slices, views, 2, problem.dim, TH_MEMORY_ORDER);
+    ScanPlan plan(slices);
+    plan.slice_count = slices.count;
+    plan.length = problem.input->shape.size[problem.dim];
+    plan.in = problem.input->data;
+    plan.out = problem.output->data;
+    plan.in_stride = problem.input->stride[problem.dim];
+    plan.out_stride = problem.output->stride[problem.dim];
+    plan.tree = nullptr;
+    share_slices(plan, slices);
+    if (plan.tiles <= 2)
+        return launch(call, kernel, {plan.groups, FOLD_THREADS}, plan);
+
+    int64_t tree_words = 0;
+    for (int64_t nodes = plan.tiles; nodes > 0; nodes >>= plan.lanes.bits)
+        tree_words += nodes * plan.slice_count * words;
+    /* A small tree is also worth having to even out the last wave of blocks. */
+    const bool is_small = tree_words * sizeof *plan.tree <= 4 << 20;
+    if (plan.groups >= multiprocessors(call) * (is_small ? 4.0 * SCAN_BLOCKS : 1.5))
+        return launch(call, kernel, {plan.groups, FOLD_THREADS}, plan);
+    TH_TRY(th_scratch(call, tree_words, sizeof *plan.tree, &plan.tree));
+    TH_TRY(THC_STATUS(cudaMemsetAsync(plan.tree, 0, tree_words * sizeof *plan.tree, thc_stream(call))));
+    return launch(call, kernel, {unsigned(plan.groups * plan.tiles), FOLD_THREADS}, plan);
+}
+
+template <template <typename, typename> class FoldOf>
+auto scan_by(th_call *call, const th_scan &problem)
+{
+    return [call, &problem](auto zero) {
+        using T = decltype(zero);
+        using Fold = FoldOf<number_t<T>, wide_t<number_t<T>>>;
+        return launch_scan(call, problem, scan<Fold, T>, node_words<Fold>);
+    };
+}
+
+/* Integers wrap, so their sign does not matter. */
+template <typename Body>
+THStatus with_arithmetic(th_type type, Body body)
+{
+    return th_is_floating(type) ? with_floating_type(type, body) : with_width(type, body);
+}
+
+} // namespace
+
+THStatus th_cuda_scan(th_call *call, const th_scan *problem)
+{
+    const th_type type = problem->input->type;
+    if (problem->fold == TH_FOLD_logsumexp)
+        return with_floating_type(type, scan_by<Fold_logsumexp>(call, *problem));
+    if (problem->fold == TH_FOLD_product)
+        return with_arithmetic(type, scan_by<Fold_product>(call, *problem));
+    return with_arithmetic(type, scan_by<Fold_sum>(call, *problem));
+}
