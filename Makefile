@@ -9,6 +9,7 @@ include mk/tests.mk
 include mk/headers.mk
 include mk/tools.mk
 include mk/fuzz.mk
+include mk/thx.mk
 
 .PHONY: clean
 clean:

@@ -5,19 +5,19 @@ TEST_SUPPORT := $(filter-out %/instantiate.c,$(wildcard test/support/*.c))
 TEST_FLAGS := -std=c11 -D_GNU_SOURCE -O1 -fno-strict-aliasing -pthread $(WARNINGS) -Itest $(INCLUDES)
 TEST_LIBS = -L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../lib' -lTH $(shell pkg-config --libs check) -lm
 
-# $(call test_program,library,IN_THC,compiler flags,libraries)
+# $(call test_program,library,IN_THC,compiler flags,libraries,sources other than its own folder)
 define test_program
 $(OBJ)/$(1)/test/generic/%.c.o: test/generic/%.c
 	$$(call compile,$$(CC) $$(TEST_FLAGS) $(3) -DIN_THC=$(2) -DGENERIC='"$$<"',test/support/instantiate.c)
 $(OBJ)/$(1)/test/%.c.o: test/%.c
 	$$(call compile,$$(CC) $$(TEST_FLAGS) $(3) -DIN_THC=$(2),$$<)
-$(BUILD)/test/$(1): $(call objects,$(1)/,$(TEST_SUPPORT) $(call test_files,test/generic/%.c test/$(1)/%.c test/$(1)/%.cu)) \
+$(BUILD)/test/$(1): $(call objects,$(1)/,$(TEST_SUPPORT) $(5) $(call test_files,test/$(1)/%.c test/$(1)/%.cu)) \
 		$(BUILD)/lib/lib$(1).so FORCE
 	@mkdir -p $$(@D)
 	@$$(CC) $$(LDFLAGS) -o $$@ $$(filter %.o,$$^) $(4) $$(TEST_LIBS)
 endef
-$(eval $(call test_program,TH,0))
-$(eval $(call test_program,THC,1,$$(CUDA_INCLUDES),-lTHC $$(CUDA_LIBS) -lstdc++))
+$(eval $(call test_program,TH,0,,,$(call test_files,test/generic/%.c)))
+$(eval $(call test_program,THC,1,$$(CUDA_INCLUDES),-lTHC $$(CUDA_LIBS) -lstdc++,$(call test_files,test/generic/%.c)))
 
 $(OBJ)/THC/test/%.cu.o: test/%.cu
 	$(call compile,$(NVCC) $(NVCC_FLAGS) -Itest -Iinclude/THC -DIN_THC=1,$<)

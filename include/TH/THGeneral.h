@@ -87,6 +87,8 @@ TH_API THStatus THLastStatus(void);
 /** The message of this thread's latest error, or "". Valid until the thread's next error. */
 TH_API const char *THLastError(void);
 TH_API void THClearError(void);
+/** How many errors this thread has met. A call failed if the count rose, whatever came before it. */
+TH_API uint64_t THErrorCount(void);
 /** Reports an error as library functions do, obeying the thread's mode. An argNumber above 0 blames that argument. */
 TH_API void THRaise(THStatus status, int argNumber, const char *message);
 

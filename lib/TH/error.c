@@ -17,6 +17,7 @@ static pthread_mutex_t default_handlers_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local handlers thread_handlers;
 static _Thread_local THErrorMode mode;
 static _Thread_local THStatus last_status;
+static _Thread_local uint64_t error_count;
 static _Thread_local char last_message[2048];
 
 void THSetErrorHandler(THErrorHandlerFunction handler, void *data)
@@ -64,6 +65,11 @@ const char *THLastError(void)
     return last_message;
 }
 
+uint64_t THErrorCount(void)
+{
+    return error_count;
+}
+
 void THClearError(void)
 {
     last_status = TH_OK;
@@ -76,6 +82,7 @@ static void remember(THStatus status, const char *message)
     memmove(last_message, message, length); /* the caller may pass THLastError() */
     last_message[length] = '\0';
     last_status = status;
+    error_count++;
 }
 
 /* A handler that returns has broken its promise, and falls through to the built-in one. */
@@ -118,6 +125,7 @@ static void remember_formatted(THStatus status, const char *file, int line, cons
     else
         snprintf(last_message, sizeof last_message, "%s at %.400s:%d", detail, file, line);
     last_status = status;
+    error_count++;
 }
 
 #define REMEMBER_FORMATTED(status, assertion)                          \

@@ -84,3 +84,11 @@ TH_INLINE real TYPED(log_gamma)(real x)
     return TH_JOIN(MATH(lgamma), _r)(x, &sign);
 #endif
 }
+
+TH_INLINE real TYPED(multivariate_log_gamma)(real x, real order)
+{
+    real total = order * (order - 1) * (real)0.28618247146235004; /* log(pi) / 4 */
+    for (int j = 0; j < (int)order; j++)
+        total += TYPED(log_gamma)(x - (real)j / 2);
+    return total;
+}

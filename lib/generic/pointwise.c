@@ -64,6 +64,8 @@ BINARY(cmax)
 BINARY(cmin)
 WITH_VALUE(cmaxValue, FORMULA(cmaxValue, VALUE, NONE))
 WITH_VALUE(cminValue, FORMULA(cminValue, VALUE, NONE))
+DEFINE(where, Tensor, (Tensor *condition, Tensor *src1, Tensor *src2), FORMULA(where, NONE, NONE),
+       ARG(2, condition), ARG(3, src1), ARG(4, src2))
 
 COMPARISON(lt, TH_LESS)
 COMPARISON(le, TH_LESS | TH_EQUAL)
@@ -77,14 +79,24 @@ UNARY(exp)  UNARY(expm1)  UNARY(log)    UNARY(log1p)   UNARY(sqrt)    UNARY(rsqr
 UNARY(sin)  UNARY(cos)    UNARY(tan)    UNARY(asin)    UNARY(acos)    UNARY(atan)     BINARY(atan2)
 UNARY(sinh) UNARY(cosh)   UNARY(tanh)   UNARY(sigmoid)
 UNARY(erf)  UNARY(erfinv) UNARY(lgamma) UNARY(digamma) UNARY(trigamma)
-UNARY(ceil) UNARY(floor)  UNARY(round)  UNARY(trunc)   UNARY(frac)
+UNARY(ceil) UNARY(floor)  UNARY(round)  UNARY(trunc)   UNARY(frac)    UNARY(rint)
+BINARY(xlogy) BINARY(prelu) BINARY(reluBackward) BINARY(tanhBackward) BINARY(sigmoidBackward)
+DEFINE(marginRanking, Tensor, (Tensor *src1, Tensor *src2, Tensor *target, real value), FORMULA(marginRanking, VALUE, NONE),
+       ARG(2, src1), ARG(3, src2), ARG(4, target))
 
 WITH_VALUE(pow, th_power_formula(VALUE.f))
 DEFINE(tpow, Tensor, (real value, Tensor *t), FORMULA(tpow, VALUE, NONE), ARG(3, t))
 DEFINE(lerp, Tensor, (Tensor *t, Tensor *src, real weight), FORMULA(lerp, SCALAR(weight), NONE), ARG(2, t), ARG(3, src))
-    // clang-format on
 
-    void TENSOR(polygamma)(STATE Tensor *result, int64_t n, Tensor *t)
+void TENSOR(mvlgamma)(STATE Tensor *result, Tensor *t, int p)
+{
+    const th_formula formula = {.op = TH_OP_mvlgamma, .p.f = p};
+    RUN(p >= 1 && p <= 1 << 20 ? th_pointwise(call, formula, ARG(1, result), &ARG(2, t))
+                               : th_fail_at(TH_BAD_ARGUMENT, 3, "p is %d, but must be from 1 to 2^20", p));
+}
+// clang-format on
+
+void TENSOR(polygamma)(STATE Tensor *result, int64_t n, Tensor *t)
 {
     const th_formula formula = {.op = n == 0 ? TH_OP_digamma : TH_OP_trigamma};
     RUN(n == 0 || n == 1 ? th_pointwise(call, formula, ARG(1, result), &ARG(3, t))

@@ -116,7 +116,8 @@ static value erfinv_by_bisection(value y)
     X(cmax,       X_Y,     WHOLE,     WHOLE,   EXACT,            fmaxl(x, y)) \
     X(cmin,       X_Y,     WHOLE,     WHOLE,   EXACT,            fminl(x, y)) \
     X(cmaxValue,  X_P,     WHOLE,     WHOLE,   EXACT,            fmaxl(x, p)) \
-    X(cminValue,  X_P,     WHOLE,     WHOLE,   EXACT,            fminl(x, p))
+    X(cminValue,  X_P,     WHOLE,     WHOLE,   EXACT,            fminl(x, p)) \
+    X(where,      X_Y_Z,   SMALL,     WHOLE,   EXACT,            x != 0 ? y : z)
 #define INTEGER_TYPE(X) \
     X(bitand,     X_P,     WHOLE,     WHOLE,   EXACT,            I(x) & I(p)) \
     X(bitor,      X_P,     WHOLE,     WHOLE,   EXACT,            I(x) | I(p)) \
@@ -156,9 +157,20 @@ static value erfinv_by_bisection(value y)
     X(frac,       X_ONLY,  WHOLE,     WHOLE,   EXACT,            fmodl(x, 1)) \
     X(pow,        X_P,     DIGITS,    SMALL,   WITHIN(4, 0),     powl(x, p)) \
     X(tpow,       P_X,     SMALL,     DIGITS,  WITHIN(4, 0),     powl(p, x)) \
-    X(lerp,       X_Y_P,   WHOLE,     SMALL,   WITHIN(3, 64),    (1 - p) * x + p * y)
+    X(lerp,       X_Y_P,   WHOLE,     SMALL,   WITHIN(3, 64),    (1 - p) * x + p * y) \
+    X(rint,       X_ONLY,  WHOLE,     WHOLE,   EXACT,            nearbyintl(x)) \
+    X(xlogy,      X_Y,     WHOLE,     DIGITS,  WITHIN(5, 0),     x * logl(y)) \
+    X(mvlgamma,   X_2,     DIGITS,    WHOLE,   WITHIN(8, 4),     logl(sqrtl(acosl(-1)) * tgammal(x) * tgammal(x - 0.5L))) \
+    X(prelu,      X_Y,     WHOLE,     UNIT,    WITHIN(1, 0),     fmaxl(x, 0) + y * fminl(x, 0)) \
+    X(marginRanking,   X_Y_Z_P, WHOLE, UNIT,   WITHIN(3, 8),     fmaxl(0, p + z * y - z * x)) \
+    X(reluBackward,    X_Y,     WHOLE, UNIT,   EXACT,            x * (y > 0)) \
+    X(tanhBackward,    X_Y,     WHOLE, UNIT,   WITHIN(2, 8),     x * (1 - y) * (1 + y)) \
+    X(sigmoidBackward, X_Y,     WHOLE, UNIT,   WITHIN(3, 1),     x * (y - y * y))
 // clang-format on
 #define P_X p, x
+#define X_2 x, 2
+#define X_Y_Z x, y, z
+#define X_Y_Z_P x, y, z, p
 #define X_Y_P x, y, p
 #define SMALL -4, 4
 #define UNIT -1, 1

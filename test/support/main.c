@@ -127,15 +127,16 @@ int main(int argc, char **argv)
 #if IN_THC
     state = THCState_alloc();
     THCudaInit(state);
-    const char *name = on_cuda() ? "THC-cuda" : "THC-host";
+    const char *name = THCBackendName();
 #else
-    const char *name = "TH";
+    const char *name = "cpu";
 #endif
     SRunner *runner = srunner_create(select_tests(name, &pattern, shard, shards));
     srunner_set_fork_status(runner, CK_NOFORK);
     srunner_run_all(runner, CK_ENV);
     const int ran = srunner_ntests_run(runner), failed = srunner_ntests_failed(runner);
-    printf("%s: %d passed, %d failed, %d skipped\n", name, ran - failed - skipped, failed, skipped);
+    printf("%s on %s: %d passed, %d failed, %d skipped\n", basename(argv[0]), name, ran - failed - skipped, failed,
+           skipped);
     srunner_free(runner);
     regfree(&pattern);
 #if IN_THC

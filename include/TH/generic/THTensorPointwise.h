@@ -53,6 +53,8 @@ TH_API void THTensor_(cmax)(THTensor *result, THTensor *t, THTensor *src);
 TH_API void THTensor_(cmin)(THTensor *result, THTensor *t, THTensor *src);
 TH_API void THTensor_(cmaxValue)(THTensor *result, THTensor *t, real value);
 TH_API void THTensor_(cminValue)(THTensor *result, THTensor *t, real value);
+/** src1 where condition is not 0, else src2. */
+TH_API void THTensor_(where)(THTensor *result, THTensor *condition, THTensor *src1, THTensor *src2);
 
 /** Comparisons give 1 or 0: as bytes, or in the input's type where the name ends in T. */
 TH_API void THTensor_(ltValue)(THByteTensor *result, THTensor *t, real value);
@@ -120,4 +122,18 @@ TH_API void THTensor_(tpow)(THTensor *result, real value, THTensor *t);
 TH_API void THTensor_(atan2)(THTensor *result, THTensor *t, THTensor *src);
 /** t + weight * (src - t). */
 TH_API void THTensor_(lerp)(THTensor *result, THTensor *t, THTensor *src, real weight);
+/** Halves go to the even neighbour. */
+TH_API void THTensor_(rint)(THTensor *result, THTensor *t);
+/** t * log(src), and 0 where t is 0 and src is not NaN. */
+TH_API void THTensor_(xlogy)(THTensor *result, THTensor *t, THTensor *src);
+/** The logarithm of the multivariate gamma function of dimension p, from 1 to 2^20. */
+TH_API void THTensor_(mvlgamma)(THTensor *result, THTensor *t, int p);
+/** max(0, margin - target * (src1 - src2)). */
+TH_API void THTensor_(marginRanking)(THTensor *result, THTensor *src1, THTensor *src2, THTensor *target, real margin);
+/** t where it is positive, else t * slope. */
+TH_API void THTensor_(prelu)(THTensor *result, THTensor *t, THTensor *slope);
+/** The gradient at an activation's input, from the gradient at its output and that output. */
+TH_API void THTensor_(reluBackward)(THTensor *result, THTensor *gradient, THTensor *output);
+TH_API void THTensor_(tanhBackward)(THTensor *result, THTensor *gradient, THTensor *output);
+TH_API void THTensor_(sigmoidBackward)(THTensor *result, THTensor *gradient, THTensor *output);
 #endif

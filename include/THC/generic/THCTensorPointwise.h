@@ -55,6 +55,9 @@ THC_API void THCTensor_(cmax)(THCState *state, THCTensor *result, THCTensor *t, 
 THC_API void THCTensor_(cmin)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
 THC_API void THCTensor_(cmaxValue)(THCState *state, THCTensor *result, THCTensor *t, real value);
 THC_API void THCTensor_(cminValue)(THCState *state, THCTensor *result, THCTensor *t, real value);
+/** src1 where condition is not 0, else src2. */
+THC_API void THCTensor_(where)(THCState *state, THCTensor *result, THCTensor *condition, THCTensor *src1,
+                               THCTensor *src2);
 
 /** Comparisons give 1 or 0: as bytes, or in the input's type where the name ends in T. */
 THC_API void THCTensor_(ltValue)(THCState *state, THCudaByteTensor *result, THCTensor *t, real value);
@@ -122,4 +125,19 @@ THC_API void THCTensor_(tpow)(THCState *state, THCTensor *result, real value, TH
 THC_API void THCTensor_(atan2)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
 /** t + weight * (src - t). */
 THC_API void THCTensor_(lerp)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src, real weight);
+/** Halves go to the even neighbour. */
+THC_API void THCTensor_(rint)(THCState *state, THCTensor *result, THCTensor *t);
+/** t * log(src), and 0 where t is 0 and src is not NaN. */
+THC_API void THCTensor_(xlogy)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *src);
+/** The logarithm of the multivariate gamma function of dimension p, from 1 to 2^20. */
+THC_API void THCTensor_(mvlgamma)(THCState *state, THCTensor *result, THCTensor *t, int p);
+/** max(0, margin - target * (src1 - src2)). */
+THC_API void THCTensor_(marginRanking)(THCState *state, THCTensor *result, THCTensor *src1, THCTensor *src2,
+                                       THCTensor *target, real margin);
+/** t where it is positive, else t * slope. */
+THC_API void THCTensor_(prelu)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *slope);
+/** The gradient at an activation's input, from the gradient at its output and that output. */
+THC_API void THCTensor_(reluBackward)(THCState *state, THCTensor *result, THCTensor *gradient, THCTensor *output);
+THC_API void THCTensor_(tanhBackward)(THCState *state, THCTensor *result, THCTensor *gradient, THCTensor *output);
+THC_API void THCTensor_(sigmoidBackward)(THCState *state, THCTensor *result, THCTensor *gradient, THCTensor *output);
 #endif

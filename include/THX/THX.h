@@ -1,0 +1,12 @@
+/* THX: one tensor handle for every type and device, and PyTorch's ops on it. docs/thx.md has the conventions. */
+#ifndef THX_INC
+#define THX_INC
+
+#include "THXControls.h"
+#include "THXFactories.h"
+#include "THXIndexing.h"
+#include "THXPointwise.h"
+#include "THXTensor.h"
+#include "THXViews.h"
+
+#endif

@@ -1,0 +1,29 @@
+# libTHX, which uses libTH and libTHC as any client would, and its tests.
+HAS_THC := $(filter 1,$(CUDA))
+THX_FLAGS := -DTHX_HAS_THC=$(if $(HAS_THC),1 $(CUDA_INCLUDES),0)
+THX_OBJECTS := $(call objects,,lib/THX/*.c lib/core/type.c lib/core/view.c)
+THX_LIBRARIES := $(BUILD)/lib/libTH.so $(if $(HAS_THC),$(BUILD)/lib/libTHC.so)
+
+# After a failure jumps back, an op reads nothing but its scope, so it does not matter what is clobbered.
+$(OBJ)/lib/THX/%.c.o: EXTRA_FLAGS = $(THX_FLAGS) $(if $(findstring clang,$(CC)),,-Wno-clobbered)
+
+all: $(BUILD)/lib/libTHX.so $(addprefix $(BUILD)/,$(wildcard include/THX/*))
+
+$(BUILD)/lib/libTHX.so: $(THX_OBJECTS) $(THX_LIBRARIES)
+	@echo "  link $@"
+	@$(LINK_SHARED) $(if $(HAS_THC),$(CUDA_LIBS))
+
+$(eval $(call test_program,THX,$(if $(HAS_THC),1,0),$(if $(HAS_THC),$$(CUDA_INCLUDES)),-lTHX $(if $(HAS_THC),-lTHC $$(CUDA_LIBS)),test/THX/support/tensors.c))
+TEST_PROGRAMS += $(BUILD)/test/THX
+test-programs: $(BUILD)/test/THX $(BUILD)/test/overloads.so
+
+# The calls of docs/ops.md, as functions: the page is true if they compile and link.
+$(BUILD)/test/overloads.so: docs/ops.md test/THX/overloads.awk $(BUILD)/lib/libTHX.so
+	@mkdir -p $(@D)
+	@awk -f test/THX/overloads.awk $< | $(CC) -xc -std=c11 -Wall -Werror -Wfloat-conversion -Iinclude -fPIC -shared $(LDFLAGS) - \
+		-o $@ -L$(BUILD)/lib -lTHX -lTH -Wl,--no-undefined,-rpath,'$$ORIGIN/../lib'
+
+PYTHON ?= python3
+.PHONY: oracle
+oracle: $(BUILD)/test/overloads.so
+	$(PYTHON) test/oracle/run.py --build $(BUILD) $(ORACLE)

@@ -1,0 +1,103 @@
+"""libTHX through ctypes, with PyTorch tensors on both sides."""
+
+import ctypes as c
+from pathlib import Path
+
+import torch
+
+TYPES = [None, torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64]
+TYPES += [torch.float16, torch.float32, torch.float64, torch.quint8, torch.qint8, torch.qint32]
+CPU = -1
+
+
+class RefusedError(Exception):
+    """A THX function returned an error."""
+
+
+def array(item_type, items):
+    return (item_type * max(len(items), 1))(*items)
+
+
+def longs(items):
+    return array(c.c_int64, items), len(items)
+
+
+def strings(items):
+    return array(c.c_char_p, [item and item.encode() for item in items]), len(items)
+
+
+class Library:
+    """Tensors travel by copy through the host, keeping their strides, so THX and PyTorch never share memory."""
+
+    def __init__(self, build, device):
+        self.c = c.CDLL(str(Path(build, "test/overloads.so").resolve()))
+        self.device = device
+        self.handles = []
+        self.c.THLastError.restype = c.c_char_p
+        for name in "new", "data":
+            getattr(self.c, f"THXTensor_{name}").restype = c.c_void_p
+        self.c.THXTensor_sizes.restype = c.POINTER(c.c_int64)
+        self.c.THXTensor_names.restype = c.POINTER(c.c_char_p)
+        self.call("THXSetDevice", device)
+
+    def call(self, name, *arguments):
+        if getattr(self.c, name)(*arguments) != 0:
+            raise RefusedError(self.c.THLastError().decode())
+
+    def own(self, address):
+        self.handles.append(c.c_void_p(address))
+        return self.handles[-1]
+
+    def fresh(self):
+        return self.own(self.c.THXTensor_new())
+
+    def construct(self, name, *arguments):
+        handle = c.c_void_p()
+        self.call(name, c.byref(handle), *arguments)
+        return self.own(handle.value)
+
+    def free_all(self):
+        while self.handles:
+            self.c.THXTensor_free(self.handles.pop())
+
+    def to_thx(self, tensor):
+        if tensor is None:
+            return c.c_void_p()
+        plain = tensor.detach().rename(None)
+        length = plain.untyped_storage().nbytes() // plain.element_size()
+        whole = plain.as_strided([length], [1], 0).cpu()
+        memory, kind = self.fresh(), TYPES.index(plain.dtype)
+        self.call("THXTensor_fromHost", memory, c.c_void_p(whole.data_ptr()), kind, *longs([length]), self.device)
+        first = c.c_void_p((self.c.THXTensor_data(memory) or 0) + plain.storage_offset() * plain.element_size())
+        handle = self.construct(
+            "THXTensor_wrap", first, kind, *longs(plain.shape), longs(plain.stride())[0], self.device, None, None
+        )
+        self.call("THXTensor_setNames", handle, *strings(tensor.names))
+        return handle
+
+    def to_torch(self, handle):
+        dtype, rank = TYPES[self.c.THXTensor_type(handle)], self.c.THXTensor_rank(handle)
+        if dtype is None:
+            return None
+        assert self.c.THXTensor_device(handle) == self.device, "a result is on the wrong device"
+        tensor = torch.empty(self.c.THXTensor_sizes(handle)[:rank], dtype=dtype)
+        self.call("THXTensor_toHost", c.c_void_p(tensor.data_ptr()), c.c_int64(tensor.numel()), 0, handle)
+        names = [name and name.decode() for name in self.c.THXTensor_names(handle)[:rank]]
+        return tensor.refine_names(*names) if any(names) else tensor
+
+    def marshal(self, kind, value):
+        """The C arguments for a parameter of one of the kinds in docs/ops.md."""
+        return {
+            "tensor": lambda: [value if isinstance(value, c.c_void_p) else self.to_thx(value)],
+            "tensor[]": lambda: [array(c.c_void_p, [self.to_thx(t) for t in value]), len(value)],
+            "int": lambda: [c.c_int64(value)],
+            "int[]": lambda: longs(value),
+            "name": lambda: [value.encode()],
+            "name[]": lambda: strings(value),
+            "double": lambda: [c.c_double(value)],
+            "scalar": lambda: [c.c_double(value)],
+            "bool": lambda: [c.c_bool(value)],
+            "bool[4]": lambda: [array(c.c_bool, value)],
+            "dtype": lambda: [TYPES.index(value)],
+            "options": lambda: [TYPES.index(value), self.device],
+        }[kind]()
