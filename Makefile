@@ -1,18 +1,37 @@
 # Rekindle. `make help` lists the targets and options.
-MAKEFLAGS += --no-builtin-rules --no-print-directory -j$(shell nproc)
+MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := all
 
 include mk/config.mk
+
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+# The other goals go to a second make, which sees what has been installed.
+LATER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
+.PHONY: deps $(LATER_GOALS)
+deps:
+	@CUDA='$(if $(filter file,$(origin CUDA)),1,$(CUDA))' CUDA_HOME='$(CUDA_HOME)' mk/deps.sh $(PACKAGES)
+	@+$(if $(LATER_GOALS),$(MAKE) $(LATER_GOALS))
+$(LATER_GOALS): deps
+	@:
+else
+
 include mk/libraries.mk
 include mk/tests.mk
 include mk/headers.mk
 include mk/tools.mk
 include mk/fuzz.mk
 include mk/thx.mk
+include mk/examples.mk
 
-.PHONY: clean
+all:
+	@$(if $(HAS_THC),:,echo "Built without THC: $(if $(filter file,$(origin CUDA)),no CUDA Toolkit was found. 'make deps' installs one.,CUDA=0.)")
+
+.PHONY: help clean
+help:
+	@cat mk/help.txt
 clean:
 	rm -rf $(BUILD)
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+endif

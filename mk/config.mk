@@ -1,9 +1,13 @@
 # Options, and what this machine has.
 BUILD ?= build
 CFLAGS ?= -O2
-CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(shell command -v nvcc))
+CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(firstword $(realpath $(shell command -v nvcc)) \
+	$(wildcard /usr/local/cuda/bin/nvcc $(CURDIR)/.toolkit/cuda/bin/nvcc)))
+CUDA_HOME := $(CUDA_HOME)
 CUDA ?= $(if $(wildcard $(CUDA_HOME)/bin/nvcc),1,0)
-CUDA_ARCH ?= 90
+VISIBLE_ARCH := $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -E '^[0-9]+\.[0-9]$$' | \
+	tr -d . | sort -nu)
+CUDA_ARCH ?= $(or $(VISIBLE_ARCH),90)
 NVCC ?= $(CUDA_HOME)/bin/nvcc
 LAUNCHER ?= $(shell command -v ccache)
 

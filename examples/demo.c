@@ -1,0 +1,103 @@
+/* Trains a character-level language model on a file, with <THC/THC.h> alone: demo FILE [STEPS] */
+#include "model.h"
+#include "text.h"
+
+enum { BATCH = 256, MOST_STEPS = 10000, EPOCHS = 4, REPORTS = 10, SAMPLE_LENGTH = 400 };
+
+static double seconds(void)
+{
+    struct timespec now;
+    timespec_get(&now, TIME_UTC);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static void train(model *m, THCudaByteTensor *tokens, int64_t length, int64_t steps)
+{
+    THCudaLongTensor *places = THCudaLongTensor_newWithSize1d(state, BATCH);
+    const int64_t period = THMax(steps / REPORTS, 1);
+    const int device = THCudaGetDevice(state);
+    uint64_t mallocs = 0;
+    double since = seconds();
+    for (int64_t step = 1; step <= steps; step++) {
+        THCudaLongTensor_clampedRandom(state, places, CONTEXT, length);
+        load_batch(m, tokens, places);
+        forward(m);
+        if (step % period == 0) {
+            const double loss = total_loss(m) / BATCH, now = seconds();
+            printf("step %5lld of %lld   loss %.3f   %9.0f characters a second\n", (long long)step, (long long)steps,
+                   loss, (double)period * BATCH / (now - since));
+            since = now;
+        }
+        backward(m);
+        update(m, 0.004 * (double)(steps - step + 1) / (double)steps);
+        if (step <= period)
+            mallocs = THCCachingAllocator_numDeviceMallocs(device);
+    }
+    printf("device allocations in the steady loop: %d\n",
+           (int)(THCCachingAllocator_numDeviceMallocs(device) - mallocs));
+    THCudaLongTensor_free(state, places);
+}
+
+static double held_out_loss(model *m, THCudaByteTensor *tokens, const text *t)
+{
+    const int64_t chunk = 4096;
+    THCudaLongTensor *places = THCudaLongTensor_new(state);
+    double total = 0;
+    for (int64_t first = t->training_length; first < t->length; first += chunk) {
+        THCudaLongTensor_arange(state, places, first, THMin(first + chunk, t->length), 1);
+        load_batch(m, tokens, places);
+        forward(m);
+        total += total_loss(m);
+    }
+    THCudaLongTensor_free(state, places);
+    return total / (double)(t->length - t->training_length);
+}
+
+static void print_sample(model *m, const text *t)
+{
+    THLongTensor *context = THLongTensor_newWithSize1d(CONTEXT);
+    int64_t *recent = THLongTensor_data(context);
+    for (int i = 0; i < CONTEXT; i++)
+        recent[i] = t->tokens[t->training_length + i];
+    THCudaLongTensor_resize1d(state, m->contexts, CONTEXT);
+    for (int i = 0; i < SAMPLE_LENGTH; i++) {
+        THCudaLongTensor_copyLong(state, m->contexts, context);
+        forward(m);
+        THCudaTensor_multinomial(state, m->targets, m->outputs, 1, 1);
+        memmove(recent, recent + 1, (CONTEXT - 1) * sizeof *recent);
+        recent[CONTEXT - 1] = THCudaLongTensor_get2d(state, m->targets, 0, 0);
+        print_token(t, recent[CONTEXT - 1]);
+    }
+    putchar('\n');
+    THLongTensor_free(context);
+}
+
+int main(int argc, char **argv)
+{
+    char *rest = "";
+    const int64_t asked_steps = argc == 3 ? strtoll(argv[2], &rest, 10) : 1;
+    if (argc < 2 || argc > 3 || *rest || asked_steps < 1 || strcmp(argv[1], "--help") == 0) {
+        fprintf(stderr, "usage: %s FILE [STEPS]\n", argv[0]);
+        return 2;
+    }
+    const text t = read_text(argv[1]);
+    setvbuf(stdout, NULL, _IOLBF, 0);
+
+    state = THCState_alloc();
+    THCudaInit(state);
+    THCRandom_manualSeed(state, 1);
+    THCudaByteTensor *tokens = upload_tokens(t.tokens, t.length);
+    static model m;
+    m = new_model(t.vocabulary);
+    printf("back end: %s\n%lld bytes of %d kinds, %td parameters\n", THCBackendName(), (long long)t.length,
+           t.vocabulary, THCudaTensor_nElement(state, m.weights));
+
+    train(&m, tokens, t.training_length,
+          argc == 3 ? asked_steps : THMin(MOST_STEPS, 20 + EPOCHS * t.training_length / BATCH));
+    printf("held-out loss %.3f, against a bigram model's %.3f\n\n", held_out_loss(&m, tokens, &t), bigram_loss(&t));
+    print_sample(&m, &t);
+
+    THCudaByteTensor_free(state, tokens);
+    free(t.tokens);
+    return 0;
+}

@@ -1,0 +1,77 @@
+/* A file of any bytes as tokens, and the bigram model that a language model has to beat. */
+#pragma once
+
+#include <errno.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SHORTEST_TEXT = 200, LONGEST_TEXT = 1 << 30 };
+
+typedef struct {
+    uint8_t *tokens; /* one for each byte, numbered from 0 to vocabulary - 1 */
+    int64_t length;
+    int64_t training_length; /* the last tenth is held out */
+    int vocabulary;
+    uint8_t byte_of[256];
+} text;
+
+static _Noreturn void refuse_text(const char *path, const char *reason)
+{
+    fprintf(stderr, "cannot train on %s: %s\n", path, reason);
+    exit(1);
+}
+
+static text read_text(const char *path)
+{
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        refuse_text(path, strerror(errno));
+    text t = {.tokens = malloc(LONGEST_TEXT + 1)}; /* only the pages that fill up are ever touched */
+    t.length = t.tokens ? (int64_t)fread(t.tokens, 1, LONGEST_TEXT + 1, file) : 0;
+    if (!t.tokens || ferror(file))
+        refuse_text(path, strerror(errno));
+    fclose(file);
+    if (t.length == 0)
+        refuse_text(path, "the file is empty");
+    if (t.length < SHORTEST_TEXT)
+        refuse_text(path, "the file is too short; it needs at least 200 bytes");
+    if (t.length > LONGEST_TEXT)
+        refuse_text(path, "the file is too long; the limit is 1 GiB");
+
+    int token_after[256] = {0}; /* 1 + the byte's token, or 0 if it has none yet */
+    for (int64_t i = 0; i < t.length; i++) {
+        const uint8_t byte = t.tokens[i];
+        if (!token_after[byte]) {
+            t.byte_of[t.vocabulary] = byte;
+            token_after[byte] = ++t.vocabulary;
+        }
+        t.tokens[i] = (uint8_t)(token_after[byte] - 1);
+    }
+    t.training_length = t.length - t.length / 10;
+    return t;
+}
+
+/* The held-out loss, in nats a character, of a model that sees only the previous one. Counts are smoothed by 0.1. */
+static inline double bigram_loss(const text *t)
+{
+    static double pairs[256][256], firsts[256];
+    for (int64_t i = 1; i < t->training_length; i++) {
+        pairs[t->tokens[i - 1]][t->tokens[i]]++;
+        firsts[t->tokens[i - 1]]++;
+    }
+    double total = 0;
+    for (int64_t i = t->training_length; i < t->length; i++)
+        total -= log((pairs[t->tokens[i - 1]][t->tokens[i]] + 0.1) / (firsts[t->tokens[i - 1]] + 0.1 * t->vocabulary));
+    return total / (double)(t->length - t->training_length);
+}
+
+/* Control characters would steer the terminal, so they print as '?'. */
+static inline void print_token(const text *t, int64_t token)
+{
+    const int byte = t->byte_of[token];
+    if (byte != '\r')
+        putchar((byte < ' ' && byte != '\n' && byte != '\t') || byte == 127 ? '?' : byte);
+}

@@ -1,0 +1,22 @@
+# Each C file in examples/ becomes a program in $(BUILD)/bin, compiled as a user would: against the built headers.
+EXAMPLE_LIBS = -L$(BUILD)/lib -Wl,--as-needed,-rpath,'$$ORIGIN/../lib' -lTHX $(if $(HAS_THC),-lTHC) -lTH -lm
+$(BUILD)/bin/%: examples/%.c $(wildcard examples/*.h) | all
+	@mkdir -p $(@D) && echo "  compile $<"
+	@$(EXAMPLE_CC) -std=c11 $(CFLAGS) $(WARNINGS) -I$(BUILD)/include $(CUDA_INCLUDES) $(LDFLAGS) $< -o $@ $(EXAMPLE_LIBS)
+EXAMPLE_CC = $(CC)
+
+$(BUILD)/own.txt: $(wildcard *.md docs/*.md include/*/*.h include/*/generic/*.h)
+	@mkdir -p $(@D) && cat $^ > $@
+
+# Through the environment, so that the shell takes any file name as it is.
+export TRAINING_TEXT := $(if $(value TEXT),$(value TEXT),$(BUILD)/own.txt)
+unexport TEXT
+
+.PHONY: demo
+ifdef HAS_THC
+demo: $(BUILD)/bin/demo $(BUILD)/own.txt
+	@$< "$$TRAINING_TEXT"
+else
+demo:
+	@echo "The demo needs THC, and so the CUDA Toolkit: run 'make deps demo'." >&2; false
+endif
