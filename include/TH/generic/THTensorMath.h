@@ -7,6 +7,7 @@
 #include "THTensorOrder.h"
 #include "THTensorPointwise.h"
 #include "THTensorRandom.h"
+#include "THTensorRecurrent.h"
+#include "THTensorReduce.h"
 #include "THTensorShape.h"
 #include "THTensorSoftmax.h"
-#include "THTensorReduce.h"

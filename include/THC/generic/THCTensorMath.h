@@ -5,6 +5,7 @@
 #include "THCTensorLapack.h"
 #include "THCTensorOrder.h"
 #include "THCTensorPointwise.h"
+#include "THCTensorRecurrent.h"
+#include "THCTensorReduce.h"
 #include "THCTensorShape.h"
 #include "THCTensorSoftmax.h"
-#include "THCTensorReduce.h"
