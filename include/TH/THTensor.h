@@ -5,6 +5,7 @@
 #include "THCell.h"
 #include "THRandom.h"
 #include "THStorage.h"
+#include "THWindow.h"
 
 #define THTensor TH_TENSOR_NAMED(Real)
 #define THTensor_(name) TH_CONCAT_4(TH, Real, Tensor_, name)

@@ -13,6 +13,7 @@
 #include "THCStorageCopy.h"
 #include "THCStream.h"
 #include "THCTensor.h"
+#include "THCTensorConv.h"
 #include "THCTensorCopy.h"
 #include "THCTensorMath.h"
 #include "THCTensorRandom.h"

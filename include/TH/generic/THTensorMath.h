@@ -11,3 +11,5 @@
 #include "THTensorReduce.h"
 #include "THTensorShape.h"
 #include "THTensorSoftmax.h"
+#include "THTensorConv.h"
+#include "THTensorWindow.h"

@@ -9,3 +9,4 @@
 #include "THCTensorReduce.h"
 #include "THCTensorShape.h"
 #include "THCTensorSoftmax.h"
+#include "THCTensorWindow.h"

@@ -1,0 +1,190 @@
+/* Wider vectors are worth their compile time only for the type that networks use. */
+#if IS_TYPE(Float)
+#define KERNEL(name) TH_VECTORIZED static void TYPED(name)(const job *j, int64_t plane, void *room)
+#else
+#define KERNEL(name) static void TYPED(name)(const job *j, int64_t plane, void *room)
+#endif
+
+TH_INLINE number *TYPED(start_sums)(void *room, int64_t count, number start)
+{
+    number *sums = room;
+    for (int64_t i = 0; i < count; i++)
+        sums[i] = start;
+    return sums;
+}
+
+TH_INLINE void TYPED(store_plane)(char *planes, int64_t plane, const number *sums, int64_t count)
+{
+    real *out = (real *)planes + plane * count;
+    for (int64_t i = 0; i < count; i++)
+        out[i] = STORE(sums[i]);
+}
+
+/* Taps come last first, so among equals the first stays. */
+TH_INLINE bool TYPED(displaces)(number value, number best)
+{
+    return (value >= best) | (IS_FLOATING && isnan((double)value));
+}
+
+KERNEL(find_maxima)
+{
+    const struct th_pool *p = j->problem;
+    const int64_t windows = p->sliding.windows;
+    const real *in = (real *)p->planes + plane * p->sliding.length;
+#if IS_FLOATING
+    number *best = TYPED(start_sums)(room, windows, -INFINITY);
+#else
+    number *best = TYPED(start_sums)(room, windows, IS_TYPE(Byte) ? 0 : -THInf - 1);
+#endif
+    if (p->indices) {
+        int64_t *indices = memset(p->indices + plane * windows, 0, windows * sizeof *indices);
+        FOR_EACH_TAP(j, {
+            const bool wins = TYPED(displaces)(LOAD(in[element]), best[window]);
+            best[window] = wins ? LOAD(in[element]) : best[window];
+            indices[window] = wins ? element : indices[window];
+        })
+    } else {
+        FOR_EACH_TAP(j, best[window] =
+                            TYPED(displaces)(LOAD(in[element]), best[window]) ? LOAD(in[element]) : best[window])
+    }
+    TYPED(store_plane)(p->windows, plane, best, windows);
+}
+
+#if IS_FLOATING
+KERNEL(spread_maxima)
+{
+    const struct th_pool *p = j->problem;
+    const real *gradient = (real *)p->windows + plane * p->sliding.windows;
+    const int64_t *indices = p->indices + plane * p->sliding.windows;
+    number *sums = TYPED(start_sums)(room, p->sliding.length, 0);
+    FOR_EACH_TAP(j, {
+        const number share = LOAD(gradient[window]);
+        sums[element] += indices[window] == element ? share : 0;
+    })
+    TYPED(store_plane)(p->planes, plane, sums, p->sliding.length);
+}
+
+static void TYPED(divide_windows)(const struct th_pool *p, number *value)
+{
+    const th_axis *axis = p->sliding.axis;
+    const bool padded = p->counts_padding;
+    for (int64_t z = 0; z < axis[0].windows; z++) {
+        for (int64_t y = 0; y < axis[1].windows; y++) {
+            const int64_t rows = th_averaged_taps(&axis[0], z, padded) * th_averaged_taps(&axis[1], y, padded);
+            for (int64_t x = 0; x < axis[2].windows; x++)
+                *value++ /= (number)(p->divisor ? p->divisor : rows * th_averaged_taps(&axis[2], x, padded));
+        }
+    }
+}
+
+KERNEL(find_averages)
+{
+    const struct th_pool *p = j->problem;
+    const real *in = (real *)p->planes + plane * p->sliding.length;
+    number *sums = TYPED(start_sums)(room, p->sliding.windows, 0);
+    FOR_EACH_TAP(j, sums[window] += LOAD(in[element]))
+    TYPED(divide_windows)(p, sums);
+    TYPED(store_plane)(p->windows, plane, sums, p->sliding.windows);
+}
+
+KERNEL(spread_averages)
+{
+    const struct th_pool *p = j->problem;
+    const real *gradient = (real *)p->windows + plane * p->sliding.windows;
+    number *sums = TYPED(start_sums)(room, p->sliding.length, 0), *shares = sums + p->sliding.length;
+    for (int64_t i = 0; i < p->sliding.windows; i++)
+        shares[i] = LOAD(gradient[i]);
+    TYPED(divide_windows)(p, shares);
+    FOR_EACH_TAP(j, sums[element] += shares[window])
+    TYPED(store_plane)(p->planes, plane, sums, p->sliding.length);
+}
+#endif
+
+/* Planes are counted by channel first, as in the matrix. */
+TH_INLINE char *TYPED(image_plane)(const struct th_patches *p, int64_t plane)
+{
+    return (char *)((real *)p->images + plane % p->batch * p->image_stride + plane / p->batch * p->sliding.length);
+}
+
+TH_INLINE real *TYPED(first_patch_row)(const struct th_patches *p, int64_t plane)
+{
+    return (real *)p->matrix + (plane / p->batch * p->sliding.taps * p->batch + plane % p->batch) * p->sliding.windows;
+}
+
+KERNEL(unfold)
+{
+    (void)room;
+    const struct th_patches *p = j->problem;
+    const real *in = (real *)TYPED(image_plane)(p, plane);
+    real *rows = TYPED(first_patch_row)(p, plane);
+    const int64_t pitch = p->batch * p->sliding.windows;
+    for (int64_t row = 0; row < p->sliding.taps; row++)
+        memset(rows + row * pitch, 0, p->sliding.windows * sizeof *rows);
+    FOR_EACH_TAP(j, rows[tap * pitch + window] = in[element])
+}
+
+KERNEL(fold)
+{
+    const struct th_patches *p = j->problem;
+    const real *rows = TYPED(first_patch_row)(p, plane);
+    const int64_t pitch = p->batch * p->sliding.windows;
+    number *sums = TYPED(start_sums)(room, p->sliding.length, 0);
+    FOR_EACH_TAP(j, sums[element] += LOAD(rows[tap * pitch + window]))
+    TYPED(store_plane)(TYPED(image_plane)(p, plane), 0, sums, p->sliding.length);
+}
+
+/* The last three are for groups of one channel. */
+
+KERNEL(compute_features)
+{
+    const struct th_convolve *p = j->problem;
+    const int64_t filter = plane % (p->groups * p->filter_count);
+    const real *image = (real *)p->images + plane / p->filter_count * p->sliding.length;
+    const real *weights = (real *)p->filters + filter * p->sliding.taps;
+    number *sums = TYPED(start_sums)(room, p->sliding.windows, p->bias ? LOAD(((real *)p->bias)[filter]) : 0);
+    FOR_EACH_TAP(j, sums[window] += LOAD(weights[tap]) * LOAD(image[element]))
+    TYPED(store_plane)(p->features, plane, sums, p->sliding.windows);
+}
+
+KERNEL(compute_image)
+{
+    const struct th_convolve *p = j->problem;
+    number *sums = TYPED(start_sums)(room, p->sliding.length, 0);
+    for (int64_t k = 0; k < p->filter_count; k++) {
+        const real *features = (real *)p->features + (plane * p->filter_count + k) * p->sliding.windows;
+        const real *weights = (real *)p->filters + (plane % p->groups * p->filter_count + k) * p->sliding.taps;
+        FOR_EACH_TAP(j, sums[element] += LOAD(weights[tap]) * LOAD(features[window]))
+    }
+    TYPED(store_plane)(p->images, plane, sums, p->sliding.length);
+}
+
+KERNEL(compute_filter)
+{
+    const struct th_convolve *p = j->problem;
+    const int64_t filters = p->groups * p->filter_count, step = p->sliding.axis[2].stride;
+    number *sums = TYPED(start_sums)(room, p->sliding.taps, 0);
+    for (int64_t k = plane; k < p->batch * filters; k += filters) {
+        const real *image = (real *)p->images + k / p->filter_count * p->sliding.length;
+        const real *features = (real *)p->features + k * p->sliding.windows;
+        for (cursor c = first_run(j); next_run(j, &c);) {
+            number sum = 0;
+#pragma omp simd reduction(+ : sum)
+            for (int64_t i = 0; i < c.run.count; i++)
+                sum += LOAD(features[c.run.window + i]) * LOAD(image[c.run.element + i * step]);
+            sums[c.run.tap] += sum;
+        }
+    }
+    TYPED(store_plane)(p->filters, plane, sums, p->sliding.taps);
+}
+
+static const kernels TYPED(kernels) = {
+#if IS_FLOATING
+    .pool = {{TYPED(find_maxima), TYPED(spread_maxima)}, {TYPED(find_averages), TYPED(spread_averages)}},
+#else
+    .pool = {{TYPED(find_maxima)}},
+#endif
+    .patches = {TYPED(unfold), TYPED(fold)},
+    .planewise = {TYPED(compute_features), TYPED(compute_image), TYPED(compute_filter)},
+};
+
+#undef KERNEL

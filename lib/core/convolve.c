@@ -1,0 +1,152 @@
+#include "core/convolve.h"
+
+#include <inttypes.h>
+
+#include "core/backend.h"
+#include "core/copy.h"
+#include "core/map.h"
+#include "core/operand.h"
+#include "core/reduce.h"
+
+THStatus th_add_bias(th_call *call, th_type type, char *data, const th_shape *shape, char *bias)
+{
+    if (!bias)
+        return TH_OK;
+    const th_view sum = th_dense_view(data, type, call->device, shape);
+    const th_view spread = {bias, type, call->device, *shape, {0, 1, 0}};
+    return th_map_views(call, (th_formula){.op = TH_OP_cadd, .p = th_scalar_of(type, 1)}, &sum, &sum, &spread, NULL);
+}
+
+static THStatus measure_transposed(int position, th_axis *axis, int64_t extra)
+{
+    TH_TRY(th_check_axis(position, axis));
+    TH_REQUIRE(extra >= 0 && extra < th_max(axis->stride, axis->dilation), position,
+               "an output padding of %" PRId64 " must be below the stride or the dilation, and not negative", extra);
+    TH_TRY(th_check_count(position, TH_SHAPE(axis->windows, axis->stride, 2)));
+    axis->length = (axis->windows - 1) * axis->stride + th_window_span(axis) - 2 * axis->padding + extra;
+    TH_REQUIRE(axis->length > 0, position, "a padding of %" PRId64 " leaves no output", axis->padding);
+    return TH_OK;
+}
+
+static THStatus plan_channels(struct th_convolve *c, th_arg weight, const th_shape *in, const th_shape *filters,
+                              int position, const THConvolution *settings)
+{
+    const int64_t groups = settings->groups;
+    TH_REQUIRE(groups > 0 && filters->size[0] % groups == 0, position,
+               "%s of size %s cannot be split into %" PRId64 " groups", weight.name, TH_TEXT(filters), groups);
+    const int64_t channels = settings->transposed ? filters->size[0] : groups * filters->size[1];
+    TH_REQUIRE(in->size[1] == channels, weight.position,
+               "%s of size %s in %" PRId64 " groups needs %" PRId64 " input channels, but the input has size %s",
+               weight.name, TH_TEXT(filters), groups, channels, TH_TEXT(in));
+    c->batch = in->size[0];
+    c->groups = groups;
+    c->channels = filters->size[1];
+    c->filter_count = filters->size[0] / groups;
+    return TH_OK;
+}
+
+/* Reads the input and the weight into `c`, and gives their shapes and that of the output. */
+typedef struct {
+    th_shape input, weight, output;
+} shapes;
+
+static THStatus plan(th_call *call, struct th_convolve *c, th_arg input, th_arg weight, int position,
+                     const THConvolution *settings, shapes *shape)
+{
+    th_view in, filters;
+    TH_TRY(th_read(call, input, &in));
+    TH_TRY(th_read(call, weight, &filters));
+    TH_REQUIRE(settings, position, "settings is NULL");
+    const int dims = in.shape.rank - 2;
+    TH_REQUIRE(dims >= 1 && dims <= TH_AXES, input.position, "%s must have 3 to 5 dimensions, but has size %s",
+               input.name, TH_TEXT(&in.shape));
+    TH_TRY(th_check_rank(weight, &filters, in.shape.rank));
+    TH_TRY(plan_channels(c, weight, &in.shape, &filters.shape, position, settings));
+
+    *shape = (shapes){in.shape, filters.shape, in.shape};
+    shape->output.size[1] = c->groups * (settings->transposed ? c->channels : c->filter_count);
+    for (int d = 0; d < dims; d++) {
+        th_axis *axis = &c->sliding.axis[TH_AXES - dims + d];
+        const int64_t size = in.shape.size[2 + d];
+        *axis = (th_axis){
+            size, size, filters.shape.size[2 + d], settings->stride[d], settings->padding[d], settings->dilation[d]};
+        TH_TRY(settings->transposed ? measure_transposed(position, axis, settings->outputPadding[d])
+                                    : th_count_windows(position, axis, false));
+        shape->output.size[2 + d] = settings->transposed ? axis->length : axis->windows;
+    }
+    TH_TRY(th_complete_sliding(&c->sliding, dims));
+    TH_TRY(th_make_dense(call, &in, in.type));
+    TH_TRY(th_make_dense(call, &filters, in.type));
+    c->type = in.type;
+    c->filters = filters.data;
+    *(settings->transposed ? &c->features : &c->images) = in.data;
+    return TH_OK;
+}
+
+static THStatus compute(th_call *call, struct th_convolve c, th_convolved wanted, char *data)
+{
+    c.wanted = wanted;
+    *(wanted == TH_FEATURES ? &c.features : wanted == TH_IMAGES ? &c.images : &c.filters) = data;
+    return call->backend->convolve(call, &c);
+}
+
+static th_shape by_channel(const th_shape *shape)
+{
+    return *TH_SHAPE(shape->size[0], shape->size[1], th_count(shape) / shape->size[0] / shape->size[1]);
+}
+
+THStatus th_convolution(th_call *call, th_arg result, th_arg input, th_arg weight, th_arg bias,
+                        const THConvolution *settings)
+{
+    struct th_convolve c = {0};
+    shapes shape;
+    th_view offsets = {0}, out;
+    TH_TRY(plan(call, &c, input, weight, bias.position + 1, settings, &shape));
+    if (bias.tensor) {
+        TH_TRY(th_read(call, bias, &offsets));
+        TH_TRY(th_check_shape(bias, &offsets, TH_SHAPE(shape.output.size[1])));
+        TH_TRY(th_make_dense(call, &offsets, c.type));
+    }
+    TH_TRY(th_write(call, result, &shape.output, TH_DENSE, &out));
+    if (!settings->transposed) {
+        c.bias = offsets.data;
+        return compute(call, c, TH_FEATURES, out.data);
+    }
+    TH_TRY(compute(call, c, TH_IMAGES, out.data));
+    const th_shape flat = by_channel(&shape.output);
+    return th_add_bias(call, c.type, out.data, &flat, offsets.data);
+}
+
+static THStatus sum_by_channel(th_call *call, th_view *sums, th_view *gradient)
+{
+    const th_shape flat = by_channel(&gradient->shape);
+    th_reshape(gradient, &flat);
+    th_reshape(sums, TH_SHAPE(1, flat.size[1], 1));
+    return th_reduce_views(call, (th_statistic){.kind = TH_SUM}, sums, NULL, gradient);
+}
+
+THStatus th_convolution_backward(th_call *call, th_arg grad_input, th_arg grad_weight, th_arg grad_bias,
+                                 th_arg grad_output, th_arg input, th_arg weight, const THConvolution *settings)
+{
+    struct th_convolve c = {0};
+    shapes shape;
+    th_view gradient, of_input, of_weight, of_bias;
+    TH_TRY(plan(call, &c, input, weight, weight.position + 1, settings, &shape));
+    TH_TRY(th_read(call, grad_output, &gradient));
+    TH_TRY(th_check_shape(grad_output, &gradient, &shape.output));
+    TH_TRY(th_make_dense(call, &gradient, c.type));
+    *(settings->transposed ? &c.images : &c.features) = gradient.data;
+
+    if (grad_input.tensor)
+        TH_TRY(th_write(call, grad_input, &shape.input, TH_DENSE, &of_input));
+    if (grad_weight.tensor)
+        TH_TRY(th_write(call, grad_weight, &shape.weight, TH_DENSE, &of_weight));
+    if (grad_bias.tensor)
+        TH_TRY(th_write(call, grad_bias, TH_SHAPE(shape.output.size[1]), TH_DENSE, &of_bias));
+
+    if (grad_input.tensor)
+        TH_TRY(compute(call, c, settings->transposed ? TH_FEATURES : TH_IMAGES, of_input.data));
+    if (grad_weight.tensor)
+        TH_TRY(compute(call, c, TH_FILTERS, of_weight.data));
+    return grad_bias.tensor ? sum_by_channel(call, &of_bias, &gradient) : TH_OK;
+}

@@ -1,0 +1,124 @@
+#include "support/windows.h"
+
+#if HAS_MATH && (IS_FLOATING || !IN_THC)
+
+/* Checks all four results. `channels` and `filters` count one group's, as the weight has them. */
+static void TYPED(check_convolution)(THConvolution c, int64_t batch, int64_t channels, int64_t filters, shape in,
+                                     shape taps, layout l, tolerance allowed)
+{
+    shape out = in;
+    for (int d = 0; d < in.rank; d++) {
+        const int64_t span = (taps.size[d] - 1) * c.dilation[d] + 1;
+        out.size[d] = c.transposed ? (in.size[d] - 1) * c.stride[d] - 2 * c.padding[d] + span + c.outputPadding[d]
+                                   : (in.size[d] + 2 * c.padding[d] - span) / c.stride[d] + 1;
+    }
+    const int64_t ins = c.transposed ? filters : channels, outs = c.transposed ? channels : filters;
+    const shape in_shape = with_leading(batch, c.groups * ins, in),
+                out_shape = with_leading(batch, c.groups * outs, out);
+    const shape weight_shape = with_leading(c.groups * filters, channels, taps);
+    Tensor *input = random_integers(OF(Real), in_shape, l, -2, 2),
+           *weight = random_integers(OF(Real), weight_shape, l, -2, 2);
+    Tensor *gradient = random_integers(OF(Real), out_shape, l, -2, 2);
+    Tensor *bias = random_int(0, 2) ? random_integers(OF(Real), SHAPE(c.groups * outs), l, -9, 9) : NULL;
+    const value *x = VALUES_OF(input), *w = VALUES_OF(weight), *g = VALUES_OF(gradient),
+                *b = bias ? VALUES_OF(bias) : NULL;
+
+    value *y = test_alloc(count_of(out_shape), sizeof *y), *dx = test_alloc(count_of(in_shape), sizeof *dx);
+    value *dw = test_alloc(count_of(weight_shape), sizeof *dw), *db = test_alloc(c.groups * outs, sizeof *db);
+    for (int64_t i = 0, length = count_of(out), count = count_of(out_shape); i < count; i++) {
+        y[i] = b ? b[i / length % (c.groups * outs)] : 0;
+        db[i / length % (c.groups * outs)] += g[i];
+    }
+    const tap_links links =
+        link_taps(c.transposed ? out : in, c.transposed ? in : out, taps, c.stride, c.padding, c.dilation);
+    for (int64_t k = 0; k < batch * c.groups * filters * channels; k++) {
+        const int64_t feature = k / channels, image = feature / filters * channels + k % channels;
+        const int64_t from = (c.transposed ? feature : image) * count_of(in),
+                      to = (c.transposed ? image : feature) * count_of(out);
+        const int64_t filter = k % (c.groups * filters * channels) * count_of(taps);
+        for (const link_of_tap *t = links.at; t < links.at + links.count; t++) {
+            const int64_t i = from + (c.transposed ? t->window : t->element),
+                          o = to + (c.transposed ? t->element : t->window);
+            y[o] += x[i] * w[filter + t->tap];
+            dx[i] += g[o] * w[filter + t->tap];
+            dw[filter + t->tap] += x[i] * g[o];
+        }
+    }
+
+    Tensor *result = POISONED(out_shape, l == DENSE ? DENSE : ANY_OUTPUT), *of_weight = EMPTY(), *of_bias = EMPTY();
+    CALL(convolution, result, input, weight, bias, &c);
+    ASSERT_SHAPE(result, out_shape);
+    ASSERT_VALUES(result, y, count_of(out_shape), allowed);
+    CALL(convolutionBackward, NULL, of_weight, of_bias, gradient, input, weight, &c);
+    ASSERT_VALUES(of_weight, dw, count_of(weight_shape), allowed);
+    ASSERT_VALUES(of_bias, db, c.groups * outs, allowed);
+    CALL(convolutionBackward, result, NULL, NULL, gradient, input, weight, &c);
+    ASSERT_SHAPE(result, in_shape);
+    ASSERT_VALUES(result, dx, count_of(in_shape), allowed);
+}
+
+TYPED_TEST(convolutions_and_their_gradients_match_plain_sums)
+{
+    for (int trial = 0; trial < 24; trial++) {
+        THConvolution c = {.groups = random_int(1, 3), .transposed = trial % 2};
+        shape in = {.rank = trial % 3 + 1}, taps = in;
+        const bool pointwise = trial >= 20;
+        for (int d = 0; d < in.rank; d++) {
+            taps.size[d] = pointwise ? 1 : random_int(1, 3);
+            c.stride[d] = pointwise ? 1 : random_int(1, 2);
+            c.dilation[d] = random_int(1, 2);
+            c.padding[d] = pointwise ? 0 : random_int(0, 1);
+            c.outputPadding[d] = random_int(0, th_max(c.stride[d], c.dilation[d]) - 1);
+            in.size[d] = random_int(0, 2) + (c.transposed ? 3 : (taps.size[d] - 1) * c.dilation[d] + 1);
+        }
+        TYPED(check_convolution)
+        (c, random_int(1, 2), trial % 4 < 2 ? 1 : 3, random_int(1, 5), in, taps, ANY_INPUT, EXACT);
+    }
+    for (int stride = 1; stride <= 2; stride++) {
+        const THConvolution depthwise = {{stride, stride}, {1, 1}, {1, 1}, .groups = 3};
+        TYPED(check_convolution)(depthwise, 2, 1, stride, SHAPE(19, 11), SHAPE(3, 3), DENSE, EXACT);
+    }
+}
+
+#if IS_TYPE(Float)
+TYPED_TEST(patches_too_large_for_one_product_are_split)
+{
+    const THConvolution c = {{1}, {0}, {1}, .groups = 1};
+    TYPED(check_convolution)(c, 2, 3, 1, SHAPE(1800), SHAPE(600), DENSE, EXACT);
+}
+#endif
+
+#if IN_THC
+/* The transforms that such sizes get are not exact, so the floor is the size of a typical sum. */
+TYPED_TEST(large_convolutions_on_the_gpu_match_plain_sums)
+{
+    if (!on_cuda())
+        SKIP("only the CUDA back end has other methods for large problems");
+    const THConvolution c = {{1, 1}, {1, 1}, {1, 1}, .groups = 1};
+    TYPED(check_convolution)(c, 3, 64, 64, SHAPE(13, 12), SHAPE(3, 3), DENSE, WITHIN(IS_TYPE(Half) ? 8 : 256, 50));
+}
+#endif
+
+TYPED_TEST(groups_keep_their_channels_apart)
+{
+    Tensor *result = EMPTY(), *weight = EMPTY(), *input = TENSOR_OF(SHAPE(1, 4, 1, 1), 0, 0, 0, 1);
+    CALL(ones, weight, sizes_of(SHAPE(16, 2, 1, 1)));
+    THConvolution c = {{1, 1}, {0, 0}, {1, 1}, .groups = 2};
+    CALL(convolution, result, input, weight, NULL, &c);
+
+    ASSERT_RAISES(CALL(convolution, result, input, weight, VECTOR(1), &c), "bias must have size [16]");
+    ASSERT_RAISES(CALL(convolution, result, VECTOR(1), weight, NULL, &c), "3 to 5 dimensions");
+    ASSERT_RAISES(CALL(convolution, result, input, weight, NULL, NULL), "settings is NULL");
+    ASSERT_RAISES(CALL(convolutionBackward, result, NULL, NULL, input, input, weight, &c), "gradOutput must have size");
+    c.groups = 0;
+    ASSERT_RAISES(CALL(convolution, result, input, weight, NULL, &c), "into 0 groups");
+    c.groups = 1;
+    ASSERT_RAISES(CALL(convolution, result, input, weight, NULL, &c), "needs 2 input channels");
+    c.transposed = c.padding[1] = 1;
+    ASSERT_RAISES(CALL(convolution, result, result, weight, NULL, &c), "leaves no output");
+    c.outputPadding[0] = 1;
+    ASSERT_RAISES(CALL(convolution, result, result, weight, NULL, &c), "output padding of 1");
+    ASSERT_ELEMENTS(result, 0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1);
+}
+
+#endif

@@ -1,0 +1,151 @@
+#include "support/windows.h"
+
+#ifndef POOL_TEST_SUPPORT
+#define POOL_TEST_SUPPORT
+typedef struct {
+    THPooling pooling;
+    shape input, output;
+    int64_t length, windows; /* of a plane */
+    tap_links links, padded_links;
+} pool_case;
+
+enum { PLANES = 6 };
+
+/* Every second case has one of the square windows for which CUDA has kernels of their own. */
+static pool_case random_pool_case(int trial, bool dilates)
+{
+    static const int squares[][2] = {{2, 2}, {3, 2}, {3, 1}};
+    THPooling p = {.dims = trial % 2 ? (int)random_int(2, 3) : (int)random_int(1, 3), .ceilMode = random_int(0, 1)};
+    shape in = {.rank = p.dims}, out = in, taps = in, padded = in;
+    for (int d = 0; d < p.dims; d++) {
+        const bool square = trial % 2 && d >= p.dims - 2;
+        taps.size[d] = p.size[d] = square ? squares[trial / 2 % 3][0] : random_int(1, 4);
+        p.stride[d] = square ? squares[trial / 2 % 3][1] : random_int(1, 3);
+        p.dilation[d] = square || !dilates ? 1 : random_int(1, 2);
+        p.padding[d] = random_int(0, p.size[d] / 2);
+        const int64_t span = (p.size[d] - 1) * p.dilation[d] + 1;
+        in.size[d] = span + random_int(0, square ? 12 : 3);
+        padded.size[d] = in.size[d] + 2 * p.padding[d];
+        for (int64_t start = 0; start < in.size[d] + p.padding[d] || !p.ceilMode; start += p.stride[d], out.size[d]++)
+            if (start + span > padded.size[d] + (p.ceilMode ? p.stride[d] - 1 : 0))
+                break;
+    }
+    return (pool_case){p,
+                       with_leading(2, PLANES / 2, in),
+                       with_leading(2, PLANES / 2, out),
+                       count_of(in),
+                       count_of(out),
+                       link_taps(in, out, taps, p.stride, p.padding, p.dilation),
+                       link_taps(padded, out, taps, p.stride, (int64_t[3]){0}, p.dilation)};
+}
+#endif
+
+#if HAS_MATH
+
+TYPED_TEST(max_pooling_finds_the_first_largest_and_sends_gradients_there)
+{
+    for (int trial = 0; trial < 18; trial++) {
+        const pool_case c = random_pool_case(trial, true);
+        const int64_t count = PLANES * c.windows;
+        Tensor *input = random_integers(OF(Real), c.input, ANY_INPUT, -20, 9), *result = POISONED(c.output, ANY_OUTPUT);
+        const value *x = VALUES_OF(input);
+        value *best = test_alloc(count, sizeof *best), *where = test_alloc(count, sizeof *where);
+        for (int64_t plane = 0; plane < PLANES; plane++) {
+            for (int64_t i = 0; i < c.links.count; i++) {
+                const link_of_tap l = c.links.at[i];
+                const int64_t w = plane * c.windows + l.window;
+                if (i == 0 || c.links.at[i - 1].window != l.window || x[plane * c.length + l.element] > best[w]) {
+                    best[w] = x[plane * c.length + l.element];
+                    where[w] = l.element;
+                }
+            }
+        }
+        CALL(maxPool, result, NULL, input, &c.pooling);
+        ASSERT_SHAPE(result, c.output);
+        ASSERT_VALUES(result, best, count, EXACT);
+        LongTensor *indices = empty_tensor(OF(Long));
+        CALL(maxPool, input, indices, input, &c.pooling);
+        ASSERT_VALUES(indices, where, count, EXACT);
+        ASSERT_VALUES(input, best, count, EXACT);
+#if IS_FLOATING
+        Tensor *gradient = random_integers(OF(Real), c.output, ANY_INPUT, -9, 9);
+        const value *g = VALUES_OF(gradient);
+        value *want = test_alloc(PLANES * c.length, sizeof *want);
+        for (int64_t w = 0; w < count; w++)
+            want[w / c.windows * c.length + (int64_t)where[w]] += g[w];
+        result = POISONED(c.input, ANY_OUTPUT);
+        CALL(maxPoolBackward, result, gradient, indices, result, &c.pooling);
+        ASSERT_VALUES(result, want, PLANES * c.length, EXACT);
+#endif
+    }
+}
+
+TYPED_TEST(rounding_up_adds_no_window_outside_the_input)
+{
+    Tensor *result = EMPTY();
+    const THPooling pooling = {2, {1, 1}, {2, 2}, {0, 0}, {1, 1}, .ceilMode = true};
+    CALL(maxPool, result, NULL, POISONED(SHAPE(6, 7), DENSE), &pooling);
+    ASSERT_SHAPE(result, SHAPE(3, 4));
+}
+
+TYPED_TEST(bad_pooling_settings_are_refused)
+{
+    Tensor *r = VECTOR(7), *x = VECTOR(1, 2, 3);
+    ASSERT_RAISES(CALL(maxPool, r, NULL, x, NULL), "pooling is NULL");
+    ASSERT_RAISES(CALL(maxPool, r, NULL, x, &(THPooling){.dims = 4}), "1 to 3 dimensions, not 4");
+    ASSERT_RAISES(CALL(maxPool, r, NULL, x, &(THPooling){.dims = 2}), "too few dimensions");
+    ASSERT_RAISES(CALL(maxPool, r, NULL, x, &(THPooling){1, {2}, {0}, .dilation = {1}}), "stride must be from 1");
+    ASSERT_RAISES(CALL(maxPool, r, NULL, x, &(THPooling){1, {2}, {1}, {2}, .dilation = {1}}), "more than half");
+    ASSERT_RAISES(CALL(maxPool, r, NULL, x, &(THPooling){1, {2}, {1}, .dilation = {3}}), "spans 4 does not fit");
+    ASSERT_ELEMENTS(r, 7);
+}
+
+#if IS_FLOATING
+TYPED_TEST(windows_of_nan_or_minus_infinity_have_an_index_inside)
+{
+    const THPooling pooling = {2, {2, 2}, {2, 2}, {1, 1}, .dilation = {1, 1}};
+    Tensor *result = EMPTY(), *input = TENSOR_OF(SHAPE(1, 7), -INFINITY, NAN, NAN, NAN, 5, -INFINITY, -INFINITY);
+    LongTensor *indices = empty_tensor(OF(Long));
+    CALL(maxPool, result, NULL, input, &pooling);
+    ASSERT_ELEMENTS(result, -INFINITY, NAN, NAN, -INFINITY);
+    CALL(maxPool, result, indices, input, &pooling);
+    ASSERT_ELEMENTS(result, -INFINITY, NAN, NAN, -INFINITY);
+    ASSERT_ELEMENTS(indices, 0, 1, 3, 5);
+
+    indices = tensor_of(OF(Long), SHAPE(1, 4), DENSE, VALUES(0, 1, 7, 5));
+    ASSERT_RAISES(CALL(maxPoolBackward, EMPTY(), result, indices, input, &pooling), "index 7");
+    ASSERT_RAISES(CALL(maxPoolBackward, EMPTY(), input, indices, input, &pooling), "gradOutput must have size");
+    ASSERT_RAISES(CALL(avgPool, result, input, &(THPooling){1, {2}, {1}, .dilation = {2}}), "dilation of 1, not 2");
+}
+
+TYPED_TEST(averages_divide_as_asked_both_ways)
+{
+    for (int trial = 0; trial < 18; trial++) {
+        pool_case c = random_pool_case(trial, false);
+        c.pooling.countsPadding = random_int(0, 1);
+        c.pooling.divisor = trial % 5 ? 0 : 3;
+        const tap_links counted = c.pooling.countsPadding ? c.padded_links : c.links;
+        value *divisor = test_alloc(c.windows, sizeof *divisor);
+        for (int64_t i = 0; i < counted.count; i++)
+            divisor[counted.at[i].window] = c.pooling.divisor ? 3 : divisor[counted.at[i].window] + 1;
+
+        Tensor *input = random_integers(OF(Real), c.input, ANY_INPUT, 0, 9), *result = POISONED(c.output, ANY_OUTPUT);
+        Tensor *gradient = random_integers(OF(Real), c.output, ANY_INPUT, 0, 9), *back = EMPTY();
+        const value *x = VALUES_OF(input), *g = VALUES_OF(gradient);
+        value *means = test_alloc(PLANES * c.windows, sizeof *means),
+              *shares = test_alloc(PLANES * c.length, sizeof *shares);
+        for (int64_t plane = 0; plane < PLANES; plane++) {
+            for (const link_of_tap *l = c.links.at; l < c.links.at + c.links.count; l++) {
+                means[plane * c.windows + l->window] += x[plane * c.length + l->element] / divisor[l->window];
+                shares[plane * c.length + l->element] += g[plane * c.windows + l->window] / divisor[l->window];
+            }
+        }
+        CALL(avgPool, result, input, &c.pooling);
+        ASSERT_VALUES(result, means, PLANES * c.windows, WITHIN(1, 0));
+        CALL(avgPoolBackward, back, gradient, input, &c.pooling);
+        ASSERT_VALUES(back, shares, PLANES * c.length, WITHIN(8, 0));
+    }
+}
+#endif
+
+#endif
