@@ -4,13 +4,6 @@
 
 enum { BATCH = 256, MOST_STEPS = 10000, EPOCHS = 4, REPORTS = 10, SAMPLE_LENGTH = 400 };
 
-static double seconds(void)
-{
-    struct timespec now;
-    timespec_get(&now, TIME_UTC);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 static void train(model *m, THCudaByteTensor *tokens, int64_t length, int64_t steps)
 {
     THCudaLongTensor *places = THCudaLongTensor_newWithSize1d(state, BATCH);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum { SHORTEST_TEXT = 200, LONGEST_TEXT = 1 << 30 };
 
@@ -74,4 +75,11 @@ static inline void print_token(const text *t, int64_t token)
     const int byte = t->byte_of[token];
     if (byte != '\r')
         putchar((byte < ' ' && byte != '\n' && byte != '\t') || byte == 127 ? '?' : byte);
+}
+
+static inline double seconds(void)
+{
+    struct timespec now;
+    timespec_get(&now, TIME_UTC);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }

@@ -5,7 +5,9 @@
 #include "THXControls.h"
 #include "THXFactories.h"
 #include "THXIndexing.h"
+#include "THXNormalization.h"
 #include "THXPointwise.h"
+#include "THXRecurrent.h"
 #include "THXTensor.h"
 #include "THXViews.h"
 

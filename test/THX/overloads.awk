@@ -33,6 +33,8 @@ $4 ~ /^`THX/ {
         if (sub(/^&/, "", arguments[i])) {
             before = before "THXTensor *" arguments[i] " = NULL; "
             after = after "THXTensor_free(results[" i - 1 "]); results[" i - 1 "] = " arguments[i] "; "
+        } else if (arguments[i] == "grad_weights") { # a list, which takes the rest of the results
+            before = before "void *grad_weights = results + " i - 1 "; "
         } else {
             before = before "void *" arguments[i] " = results[" i - 1 "]; "
         }

@@ -26,6 +26,7 @@ class Case:
     floor: float = 1.0  # errors are relative to max(|expected|, floor)
     normalise: object = None  # (results, arguments) -> what to compare; applied to both sides; None entries are skipped
     check_names: bool = True
+    prepare: object = None  # (library, arguments) -> our arguments, where some must come from our own ops
 
 
 def cases(*ops):
@@ -40,6 +41,8 @@ def cases(*ops):
 
 class Draw(random.Random):
     """Random arguments for `op`, whose overload has `parameters`, a dict from name to kind."""
+
+    on_host_back_end = False  # THX is on device 0, and PyTorch on the CPU
 
     def __init__(self, seed, op, parameters, device):
         super().__init__(seed)

@@ -14,7 +14,7 @@ from cases import REGISTRY, Draw
 
 HERE = Path(__file__).parent
 TOLERANCE = {torch.float16: 4e-3, torch.float32: 1e-5, torch.float64: 1e-12}
-MAX_RESULTS = 8
+MAX_RESULTS = 32
 
 
 def overloads():
@@ -109,6 +109,8 @@ def trial(thx, draw, overload, parameters, outs):
     expected = expected_of(draw.op, case, arguments)
     if isinstance(expected, Exception) and re.search("not implemented for|not yet supported with named", str(expected)):
         return "skipped"
+    if case.prepare and isinstance(expected, list):
+        arguments = case.prepare(thx, arguments)
     results = call(thx, draw, overload, parameters, arguments, outs, expected)
     if isinstance(expected, Exception):
         assert isinstance(results, RefusedError), f"accepted, but PyTorch says: {expected}"
@@ -161,6 +163,7 @@ def main():
     torch.backends.cudnn.allow_tf32 = False
     for file in sorted(HERE.glob("*_cases.py")):
         importlib.import_module(file.stem)
+    Draw.on_host_back_end = options.device == "host"
     thx = Library(options.build, CPU if options.device == "cpu" else 0)
     shard, shards = map(int, options.shard.split("/"))
     rows = [row for row in overloads() if re.search(options.only, row[1])][shard - 1 :: shards]
