@@ -6,6 +6,7 @@
 #include "THXFactories.h"
 #include "THXIndexing.h"
 #include "THXNormalization.h"
+#include "THXOrder.h"
 #include "THXPointwise.h"
 #include "THXRecurrent.h"
 #include "THXTensor.h"
