@@ -22,6 +22,7 @@ include mk/headers.mk
 include mk/tools.mk
 include mk/fuzz.mk
 include mk/thx.mk
+include mk/python.mk
 include mk/examples.mk
 
 all:

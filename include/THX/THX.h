@@ -3,6 +3,7 @@
 #define THX_INC
 
 #include "THXControls.h"
+#include "THXDLPack.h"
 #include "THXFactories.h"
 #include "THXIndexing.h"
 #include "THXNormalization.h"
