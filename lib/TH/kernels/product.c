@@ -25,6 +25,12 @@ typedef struct {
 
 THStatus th_cpu_product(th_call *call, const struct th_product *problem)
 {
+    if (problem->depth == 1 && problem->a.row_stride == 1 && problem->c.row_stride == 1 &&
+        problem->addend.row_stride == 1) {
+        static th_range_body *const outer_columns[] = TH_BY_TYPE(outer_columns);
+        th_parallel_for(problem->batches * problem->columns, problem->rows, outer_columns[problem->type], problem);
+        return TH_OK;
+    }
 #ifdef TH_HAVE_BLAS
     if (problem->type != TH_Half && th_suits_gemm(problem))
         return th_product_by_gemm(call, problem, th_system_gemm);

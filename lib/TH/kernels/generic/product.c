@@ -69,6 +69,32 @@ static void TYPED(multiply)(const struct th_product *p)
     th_parallel_for(tiles, TILE_ROWS * th_min(TILE_COLUMNS, p->columns) * (p->depth + 1), TYPED(multiply_tiles), p);
 }
 
+/* Columns of an outer product whose columns are all contiguous. It is bound by memory, so it takes one pass. */
+TH_VECTORIZED static void TYPED(outer_columns)(const void *context, int64_t first, int64_t end, TH_UNUSED int thread)
+{
+    const struct th_product *p = context;
+    const number alpha = NUMBER_OF(p->alpha), beta = NUMBER_OF(p->beta);
+    const int64_t rows = p->rows;
+    for (int64_t line = first, batch = first / p->columns, j = first % p->columns; line < end; line++) {
+        const number factor = (number)(alpha * LOAD(*AT(p->b, batch, 0, j)));
+        const real *a = AT(p->a, batch, 0, 0), *addend = AT(p->addend, batch, 0, j);
+        real *c = AT(p->c, batch, 0, j);
+        if (beta == 0) {
+#pragma omp simd
+            for (int64_t i = 0; i < rows; i++)
+                c[i] = STORE((number)(factor * LOAD(a[i])));
+        } else {
+#pragma omp simd
+            for (int64_t i = 0; i < rows; i++)
+                c[i] = STORE((number)(beta * LOAD(addend[i]) + factor * LOAD(a[i])));
+        }
+        if (++j == p->columns) {
+            j = 0;
+            batch++;
+        }
+    }
+}
+
 #if IS_FLOATING
 #define wide double
 #else
