@@ -1,4 +1,5 @@
 #include "core/linalg.h"
+#include "core/matrix_exp.h"
 
 #define HAS_LAPACK (IS_TYPE(Float) || IS_TYPE(Double))
 
@@ -80,6 +81,11 @@ void TENSOR(gesvd2)(STATE Tensor *u, Tensor *s, Tensor *v, Tensor *copy, Tensor 
 void TENSOR(batchInverse)(STATE Tensor *inverses, Tensor *a)
 {
     RUN(th_batch_inverse(call, ARG(1, inverses), ARG(2, a)));
+}
+
+void TENSOR(batchExp)(STATE Tensor *exponentials, Tensor *a)
+{
+    RUN(th_batch_exp(call, ARG(1, exponentials), ARG(2, a)));
 }
 
 void TENSOR(batchLogDet)(STATE Tensor *signs, Tensor *logs, Tensor *a)

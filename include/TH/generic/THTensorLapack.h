@@ -54,6 +54,8 @@ TH_API void THTensor_(gesvd2)(THTensor *u, THTensor *s, THTensor *v, THTensor *c
 
 /** Row-major inverses. */
 TH_API void THTensor_(batchInverse)(THTensor *inverses, THTensor *a);
+/** Matrix exponentials. That of a matrix with a NaN or an infinity is all NaN, unless it is 1 x 1. */
+TH_API void THTensor_(batchExp)(THTensor *exponentials, THTensor *a);
 /** Each determinant as its sign and the logarithm of its magnitude. A singular matrix is no error: it gives 0 and
  * -infinity. */
 TH_API void THTensor_(batchLogDet)(THTensor *signs, THTensor *logs, THTensor *a);

@@ -45,6 +45,8 @@ THC_API void THCTensor_(gesvd2)(THCState *state, THCTensor *u, THCTensor *s, THC
 
 /** Row-major inverses. */
 THC_API void THCTensor_(batchInverse)(THCState *state, THCTensor *inverses, THCTensor *a);
+/** Matrix exponentials. That of a matrix with a NaN or an infinity is all NaN, unless it is 1 x 1. */
+THC_API void THCTensor_(batchExp)(THCState *state, THCTensor *exponentials, THCTensor *a);
 /** Each determinant as its sign and the logarithm of its magnitude. A singular matrix is no error: it gives 0 and
  * -infinity. */
 THC_API void THCTensor_(batchLogDet)(THCState *state, THCTensor *signs, THCTensor *logs, THCTensor *a);
