@@ -10,6 +10,9 @@
 #include "THXOrder.h"
 #include "THXPointwise.h"
 #include "THXRecurrent.h"
+#include "THXMatrices.h"
+#include "THXPointwise.h"
+#include "THXSparse.h"
 #include "THXTensor.h"
 #include "THXViews.h"
 

@@ -1,14 +1,14 @@
 /* Copies between types and devices, and to and from host buffers. */
-#include "THX/op.h"
+#include "THX/sparse.h"
 
 /* The typed copies are named after both types. */
-#define EACH_SOURCE(function, ...)                                                                            \
-    switch (from_type) {                                                                                      \
-        FROM(function, Byte, __VA_ARGS__)                                                                     \
-        FROM(function, Char, __VA_ARGS__)                                                                     \
-        FROM(function, Short, __VA_ARGS__) FROM(function, Int, __VA_ARGS__) FROM(function, Long, __VA_ARGS__) \
-            FROM(function, Half, __VA_ARGS__) FROM(function, Float, __VA_ARGS__)                              \
-                FROM(function, Double, __VA_ARGS__) default:;                                                 \
+#define EACH_SOURCE(function, ...)                                                                           \
+    switch (from_type) {                                                                                     \
+        FROM(function, Byte, __VA_ARGS__)                                                                    \
+        FROM(function, Char, __VA_ARGS__)                                                                    \
+        FROM(function, Short, __VA_ARGS__)                                                                   \
+        FROM(function, Int, __VA_ARGS__) FROM(function, Long, __VA_ARGS__) FROM(function, Half, __VA_ARGS__) \
+            FROM(function, Float, __VA_ARGS__) FROM(function, Double, __VA_ARGS__) default:;                 \
     }
 #define FROM(function, Name, ...)    \
     case TH_##Name:                  \
@@ -117,13 +117,17 @@ THStatus THX_copy(THXTensor *self, const THXTensor *source)
 
 static void convert(THXTensor *result, const THXTensor *self, THXType type, int device)
 {
-    INPUT_AS(self, THX_ANYWHERE | THX_QUANTIZED);
+    INPUT_AS(self, THX_ANYWHERE | THX_QUANTIZED | THX_SPARSE);
     const THXTensor *model = THXTensor_type(result) == THX_AUTO ? self : result;
     thx_use_device(device == THX_DEFAULT_DEVICE ? model->device : device, model->state ? model->state : self->state);
     if (thx_is_quantized(self->type)) {
         THX_REQUIRE(type == THX_AUTO || type == self->type, "self is quantised, and must be dequantised to become %s",
                     THXType_name(type));
         DELIVER(result, self, THX_SAME_TYPE);
+    } else if (self->values) {
+        const THXTensor *values = thx_clone(self->values, thx_type_or(type, model->type));
+        DELIVER(result, thx_sparse(&self->shape, thx_clone(self->indices, THX_LONG), values, self->coalesced),
+                THX_SAME_TYPE);
     } else {
         thx_copy(OUTPUT(result, &self->shape, thx_type_or(type, model->type), THX_ONE_CALL), self);
     }

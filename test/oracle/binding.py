@@ -63,6 +63,12 @@ class Library:
     def to_thx(self, tensor):
         if tensor is None:
             return c.c_void_p()
+        if tensor.is_sparse:
+            handle, parts = self.fresh(), map(self.to_thx, (tensor._indices(), tensor._values()))
+            self.call("THX_sparse_coo_tensor", handle, *parts, *longs(tensor.shape))
+            if tensor.is_coalesced():
+                self.call("THX_coalesce", handle, handle)
+            return handle
         plain = tensor.detach().rename(None)
         length = plain.untyped_storage().nbytes() // plain.element_size()
         whole = plain.as_strided([length], [1], 0).cpu()
@@ -80,6 +86,10 @@ class Library:
         if dtype is None:
             return None
         assert self.c.THXTensor_device(handle) == self.device, "a result is on the wrong device"
+        if self.c.THXTensor_isSparse(handle) & 1:
+            indices, values = (self.to_torch(self.construct(part, handle)) for part in ("THX_indices", "THX_values"))
+            sizes, coalesced = self.c.THXTensor_sizes(handle)[:rank], self.c.THXTensor_isCoalesced(handle) & 1
+            return torch.sparse_coo_tensor(indices, values, sizes, is_coalesced=bool(coalesced))
         tensor = torch.empty(self.c.THXTensor_sizes(handle)[:rank], dtype=dtype)
         self.call("THXTensor_toHost", c.c_void_p(tensor.data_ptr()), c.c_int64(tensor.numel()), 0, handle)
         names = [name and name.decode() for name in self.c.THXTensor_names(handle)[:rank]]

@@ -68,7 +68,9 @@ def call(thx, draw, overload, parameters, arguments, outs, expected):
     """Our results as a list, or the exception with which we refuse."""
     results = [thx.fresh() for _ in range(MAX_RESULTS)]
     for i, name in enumerate(outs):
-        if isinstance(expected, list) and draw.chance(0.7):
+        if name in arguments:  # the op reads it too
+            results[i] = thx.to_thx(arguments[name])
+        elif isinstance(expected, list) and draw.chance(0.7):
             results[i] = thx.to_thx(draw.tensor(expected[i].shape, expected[i].dtype, expanded=0))
         arguments = {**arguments, name: results[i]}
     kinds = parameters or {name: kind_of(value) for name, value in arguments.items()}
@@ -95,7 +97,7 @@ def compare(case, got, want):
     assert (got.dtype, got.shape) == (want.dtype, want.shape), f"{got.dtype} {got.shape}, not {want.dtype} {want.shape}"
     assert not case.check_names or got.names == want.names, f"names {got.names}, not {want.names}"
     tolerance = TOLERANCE.get(want.dtype, 0) * case.scale
-    got, want = got.rename(None).cpu(), want.detach().rename(None).cpu()
+    got, want = ((t if t.is_sparse else t.detach().rename(None)).cpu() for t in (got, want))
     torch.testing.assert_close(got, want, rtol=tolerance, atol=tolerance * case.floor, equal_nan=True)
 
 
