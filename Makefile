@@ -24,6 +24,7 @@ include mk/fuzz.mk
 include mk/thx.mk
 include mk/python.mk
 include mk/examples.mk
+include mk/bench.mk
 
 all:
 	@$(if $(HAS_THC),:,echo "Built without THC: $(if $(filter file,$(origin CUDA)),no CUDA Toolkit was found. 'make deps' installs one.,CUDA=0.)")

@@ -115,7 +115,6 @@ THX_API THStatus THX_sigmoid(THXTensor *result, const THXTensor *self);
 THX_API THStatus THX_erf(THXTensor *result, const THXTensor *self);
 THX_API THStatus THX_erfinv(THXTensor *result, const THXTensor *self);
 THX_API THStatus THX_lgamma(THXTensor *result, const THXTensor *self);
-THX_API THStatus THX_digamma(THXTensor *result, const THXTensor *self);
 THX_API THStatus THX_clamp(THXTensor *result, const THXTensor *self, double min, double max);
 /** The logarithm of the multivariate gamma function of dimension p. */
 THX_API THStatus THX_mvlgamma(THXTensor *result, const THXTensor *self, int64_t p);

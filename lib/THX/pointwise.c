@@ -10,6 +10,7 @@ enum {
     WHOLE = 1 << 4,         /* Bool and the integers are copied */
     COMMUTES = 1 << 5,      /* a scalar may move to the right */
     FLOAT_SCALARS = 1 << 6, /* the scalar form is only for floating types */
+    SUBTRACTS = 1 << 7,     /* Bool is refused even beside a wider type */
 };
 
 enum { MAX_INPUTS = 3 };
@@ -57,8 +58,10 @@ static void apply(THXTensor *result, op row, operands o, int count)
         shape = thx_broadcast(&shape, &o.in[k]->shape);
     THXType type = row.rule & LOGICAL ? THX_BOOL : o.type != THX_AUTO ? o.type : thx_result_type(o.in, count);
     type = row.rule & TO_FLOAT ? thx_floating_type(type) : type;
-    for (int k = 0; k < count && row.rule & NO_BOOL; k++)
-        THX_REQUIRE(o.in[k]->type != THX_BOOL || (count > 1 && type != THX_BOOL), "this op does not take Bool");
+    bool refused = row.rule & NO_BOOL && (type == THX_BOOL || (count == 1 && o.in[0]->type == THX_BOOL));
+    for (int k = 0; k < count; k++)
+        refused |= row.rule & SUBTRACTS && o.in[k]->type == THX_BOOL;
+    THX_REQUIRE(!refused, "this op does not take Bool");
 
     kernel *run = row.tensors;
     if (row.with_scalar && (thx_is_floating(type) || !(row.rule & FLOAT_SCALARS)) && type != THX_BOOL) {
@@ -176,7 +179,7 @@ WITH_SCALAR(pow,         NO_BOOL | FLOAT_SCALARS, FLOATS,   cpow, pow)
 COMPARISON(eq) COMPARISON(ne) COMPARISON(lt) COMPARISON(le) COMPARISON(gt) COMPARISON(ge)
 MATH(exp)  MATH(expm1) MATH(log)  MATH(log1p)   MATH(sqrt) MATH(rsqrt)
 MATH(sin)  MATH(cos)   MATH(tan)  MATH(asin)    MATH(acos) MATH(atan)
-MATH(sinh) MATH(cosh)  MATH(tanh) MATH(sigmoid) MATH(erf)  MATH(erfinv) MATH(lgamma) MATH(digamma)
+MATH(sinh) MATH(cosh)  MATH(tanh) MATH(sigmoid) MATH(erf)  MATH(erfinv) MATH(lgamma)
 
 KERNEL(sum_kernel,      ALL,    cadd, X, P, Y)
 KERNEL(add_by,          ALL,    add_scaled, X, Q, P)
@@ -200,7 +203,7 @@ static void add_kernel(const operands *o)
 }
 
 FORMS(add,      COMMUTES, add_kernel, add_by)
-FORMS(sub,      NO_BOOL,  sub_kernel, sub_by)
+FORMS(sub,      SUBTRACTS, sub_kernel, sub_by)
 FORMS(multiply, COMMUTES, mul_kernel, mul_by)
 FORMS(xlogy,    TO_FLOAT, xlogy_kernel, NULL)
 

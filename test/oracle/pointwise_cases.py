@@ -48,7 +48,7 @@ def with_number(draw):
 
 @cases("abs", "neg", "sign", "relu", "ceil", "floor", "trunc", "round", "isnan", "logical_not", "clone", "reciprocal")
 @cases("exp", "expm1", "log", "log1p", "sqrt", "rsqrt", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh")
-@cases("tanh", "sigmoid", "erf", "erfinv", "lgamma", "digamma")
+@cases("tanh", "sigmoid", "erf", "erfinv", "lgamma")
 def unary(draw):
     return Case({"self": draw.tensor(low=0 if "gamma" in draw.op else -4)})
 
@@ -76,12 +76,11 @@ def mvlgamma(draw):
 @cases("margin_ranking_loss")
 def margin_ranking_loss(draw):
     shape = draw.shape()
-    dtype = FLOATS if draw.chance(0.8) else SIGNED
-    inputs = {name: draw.tensor(draw.broadcastable(shape) if draw.chance(0.2) else shape, dtype) for name in ("input1", "input2")}
-    target = draw.tensor(shape, dtype, -1, 1, special=0)
-    low_precision = torch.float16 in [t.dtype for t in (*inputs.values(), target)]
-    arguments = {**inputs, "target": target, "margin": draw.uniform(-1, 1), "reduction": draw.randint(0, 2)}
-    return Case(arguments, scale=400 if low_precision and not target.dtype == torch.float16 else 4)
+    dtype = draw.choice(SIGNED[1:])  # PyTorch negates the target first, which wraps in uint8
+    shapes = {name: draw.broadcastable(shape) if draw.chance(0.2) else shape for name in ("input1", "input2", "target")}
+    arguments = {name: draw.tensor(sizes, dtype) for name, sizes in shapes.items()}
+    arguments |= {"margin": draw.uniform(-1, 1), "reduction": draw.randint(0, 2)}
+    return Case(arguments, torch.ops.aten.margin_ranking_loss, scale=4)
 
 
 @cases("logspace")
@@ -90,7 +89,9 @@ def logspace(draw):
         return torch.logspace(**arguments, dtype=torch.float64).to(options or torch.float32)
 
     ends = {"start": draw.uniform(-2, 2), "end": draw.uniform(-2, 2)}
-    return Case({**ends, "steps": draw.randint(-1, 20), "base": draw.uniform(0.5, 3), "options": draw.choice(SIGNED)}, reference)
+    return Case(
+        {**ends, "steps": draw.randint(-1, 20), "base": draw.uniform(0.5, 3), "options": draw.choice(SIGNED)}, reference
+    )
 
 
 @cases("narrow", "narrow_copy")

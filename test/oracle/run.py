@@ -23,7 +23,11 @@ def overloads():
     for overload, text in re.findall(r"^\| (\w+) \| (.+?) \| `THX", (HERE / "../../docs/ops.md").read_text(), re.M):
         op, out, _ = re.fullmatch(r"(\w+?)(_out)?_([a-zA-Z]+)", overload).groups()
         parameters = {name: kind for kind, name in map(str.split, text.split(", "))}
-        first_input = next(i for i, name in enumerate(parameters) if name in ("self", "input", "start", "grad_output"))  if out else 0
+        first_input = (
+            next(i for i, name in enumerate(parameters) if name in ("self", "input", "start", "grad_output"))
+            if out
+            else 0
+        )
         listed.add(op)
         yield op, overload, parameters, list(parameters)[:first_input]
     for op in REGISTRY:
@@ -129,7 +133,9 @@ def trial(thx, draw, overload, parameters, outs):
 
 def describe(value):
     if isinstance(value, torch.Tensor):
-        return f"{value.dtype}{list(value.shape)}" + (f"={value.rename(None).tolist()}" if value.numel() <= 6 and not value.is_sparse else "")
+        return f"{value.dtype}{list(value.shape)}" + (
+            f"={value.rename(None).tolist()}" if value.numel() <= 6 and not value.is_sparse else ""
+        )
     return [describe(item) for item in value] if isinstance(value, (list, tuple)) else value
 
 
@@ -154,7 +160,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="?", default="", help="a regular expression for the overloads to check")
     parser.add_argument("--build", default="build")
-    parser.add_argument("--device", choices=["cpu", "cuda", "host"], default="cuda" if torch.cuda.is_available() else "cpu", help="host is THC's host back end")
+    parser.add_argument(
+        "--device",
+        choices=["cpu", "cuda", "host"],
+        default="cuda" if torch.cuda.is_available() else "cpu",
+        help="host is THC's host back end",
+    )
     parser.add_argument("--trials", type=int, default=60)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--shard", default="1/1")

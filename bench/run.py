@@ -1,0 +1,131 @@
+"""Times each workload, on the GPU if there is one, and PyTorch beside it on the same inputs if that is installed."""
+
+import argparse
+import ctypes as c
+import importlib
+import importlib.util
+import re
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from thx import CPU, TYPES, Handle, Thx
+from workload import Random, Workload
+
+torch: Any = importlib.import_module("torch") if importlib.util.find_spec("torch") else None
+MAX_RESULTS = 8
+
+
+def microseconds(thx: Thx, call: Callable[[], object]) -> float:
+    """The median time of a call, from seven batches of about 10 ms after a warm-up."""
+
+    def batch(calls: int) -> float:
+        thx.call("THXSynchronize", thx.device)
+        began = time.perf_counter()
+        for _ in range(calls):
+            call()
+        thx.call("THXSynchronize", thx.device)
+        return (time.perf_counter() - began) * 1e6 / calls
+
+    batch(1)
+    calls = max(1, int(10_000 / batch(1)))
+    return statistics.median(batch(calls) for _ in range(7))
+
+
+def wrap(thx: Thx, tensor: Any) -> Handle:
+    kind = TYPES[str(tensor.dtype).removeprefix("torch.")]
+    data = c.c_void_p(tensor.data_ptr())
+    return thx.construct("THXTensor_wrap", data, kind, list(tensor.shape), tensor.stride(), thx.device, None, None)
+
+
+def make_input(thx: Thx, spec: Random) -> tuple[Handle, Any]:
+    """The input as our tensor, and as PyTorch's if that is installed."""
+    twin = None
+    if torch:
+        twin = torch.empty(spec.shape, dtype=getattr(torch, spec.dtype), device="cpu" if thx.device == CPU else "cuda")
+        tensor = wrap(thx, twin)
+    else:
+        tensor = thx.fresh()
+        thx.empty(tensor, list(spec.shape), TYPES[spec.dtype], thx.device)
+    if spec.dtype.startswith("float"):
+        thx.uniform(tensor, float(spec.low), float(spec.high))
+    else:
+        thx.random(tensor, int(spec.low), int(spec.high))
+    if spec.order:
+        return thx.construct("THX_permute", tensor, list(spec.order)), twin.permute(
+            spec.order
+        ) if torch and twin is not None else None
+    return tensor, twin
+
+
+def agrees(thx: Thx, ours: Handle, peer: Any) -> bool:
+    want = peer[0] if isinstance(peer, tuple) else peer
+    got = torch.empty_like(want)
+    thx.copy(wrap(thx, got), ours)
+    return bool((got.double() - want).norm() <= 1e-4 * want.double().norm())
+
+
+def measure(thx: Thx, workload: Workload, bandwidth: float) -> tuple[float, bool]:
+    """Prints a row, and returns the speed-up and whether the results agree."""
+    inputs, twins = zip(*(make_input(thx, spec) for spec in workload.inputs), strict=True)
+    results = [thx.fresh() for _ in range(MAX_RESULTS)]
+    ours = microseconds(thx, lambda: workload.ours(thx, results, *inputs))
+    rate = sum(map(thx.bytes_of, [*inputs, *results])) / ours
+    row = f"{workload.name:38}{ours:10.1f}" + (
+        f"{rate / 1e3:8.0f}{rate / bandwidth:9.0%}" if workload.memory_bound else " " * 17
+    )
+    speed_up, right = 1.0, True
+    if torch:
+        right = agrees(thx, results[0], workload.peer(torch, *twins))
+        peer = microseconds(thx, lambda: workload.peer(torch, *twins))
+        speed_up = peer / ours
+        row += f"{peer:12.1f}{speed_up:10.2f}{'' if right else '  WRONG'}"
+    print(row, flush=True)
+    thx.free_all()
+    return speed_up, right
+
+
+def copy_bandwidth(thx: Thx, count: int) -> float:
+    """In bytes a microsecond."""
+    source, result = thx.fresh(), thx.fresh()
+    thx.ones(source, [count], TYPES["float32"], thx.device)
+    return 8 * count / microseconds(thx, lambda: thx.neg(result, source))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="?", default="", help="a regular expression for the workloads to run")
+    parser.add_argument("--build", default="build")
+    parser.add_argument("--cpu", action="store_true")
+    parser.add_argument("--skew", type=int, default=0, help="added to the sizes, for ragged shapes")
+    options = parser.parse_args()
+
+    thx = Thx(options.build)
+    thx.device = CPU if options.cpu else thx.device
+    if torch:
+        torch.backends.cudnn.allow_tf32 = False
+        torch.set_grad_enabled(False)
+    n = (2048 if thx.device == CPU else 8192) + options.skew
+    bandwidth = copy_bandwidth(thx, 4 * n * n)
+    print(f"{'CPU' if thx.device == CPU else 'GPU'}, n = {n}; the limit is a copy's {bandwidth / 1e3:.0f} GB/s")
+    print(
+        f"{'workload':38}{'us':>10}{'GB/s':>8}{'of limit':>9}"
+        + (f"{'PyTorch us':>12}{'speed-up':>10}" if torch else "")
+    )
+    files = sorted(Path(__file__).parent.glob("*_workloads.py"))
+    workloads = [
+        w for file in files for w in importlib.import_module(file.stem).workloads(n) if re.search(options.only, w.name)
+    ]
+    rows = [(w, *measure(thx, w, bandwidth)) for w in workloads]
+    high_level = [speed_up for w, speed_up, _ in rows if w.high_level]
+    if torch and high_level:
+        mean = statistics.geometric_mean(high_level)
+        print(f"{len(high_level)} high-level ops: geometric mean {mean:.2f}x PyTorch, worst {min(high_level):.2f}x")
+    return not all(right for _, _, right in rows)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

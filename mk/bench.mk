@@ -1,0 +1,9 @@
+# `make bench`. What a call costs beside bare CUDA is only measured where there is a GPU.
+$(BUILD)/bin/latency: bench/latency.cu | all
+	@mkdir -p $(@D) && echo "  compile $<"
+	@$(NVCC) $(NVCC_FLAGS) $< -o $@ -cudart shared -L$(BUILD)/lib -L$(CUDA_LIB) -lTHC -lTH -Xlinker -rpath,'$$ORIGIN/../lib':$(CUDA_LIB)
+
+.PHONY: bench
+bench: all $(if $(and $(HAS_THC),$(VISIBLE_ARCH)),$(BUILD)/bin/latency)
+	@$(PYTHON) bench/run.py --build $(BUILD) '$(BENCH)'
+	@$(filter %/latency,$^)

@@ -1,0 +1,64 @@
+#include "THX/support/tensors.h"
+
+THX_TEST(constants_fill_every_type)
+{
+    for (THXType type = THX_BOOL; type <= THX_DOUBLE; type++) {
+        ASSERT_X_IS(EVAL(eye, 2, 3, type, device), type, SHAPE(2, 3), 1, 0, 0, 0, 1, 0);
+        ASSERT_X_IS(EVAL(full, NULL, 0, 5, type, device), type, RANK_0, type == THX_BOOL ? 1 : 5);
+        ASSERT_X(EVAL(ones, THX_DIMS(3, 0), type, device), type, SHAPE(3, 0), NULL, EXACT);
+    }
+}
+
+THX_TEST(sequences_reach_their_ends)
+{
+    ASSERT_X_IS(EVAL(arange, 5, 0, -2, THX_LONG, device), THX_LONG, SHAPE(3), 5, 3, 1);
+    ASSERT_X_IS(EVAL(linspace, 0.1, 0.7, 1, THX_DOUBLE, device), THX_DOUBLE, SHAPE(1), 0.1);
+    ASSERT_X_IS(EVAL(linspace, -1, 1, 5, THX_AUTO, device), THX_FLOAT, SHAPE(5), -1, -0.5, 0, 0.5, 1);
+    ASSERT_X_IS(EVAL(logspace, 0, 3, 4, 10, THX_INT, device), THX_INT, SHAPE(4), 1, 10, 100, 1000);
+    ASSERT_X(EVAL(logspace, 0, 1, 0, 2, THX_HALF, device), THX_HALF, SHAPE(0), NULL, EXACT);
+    THXTensor *out = X_VECTOR(THX_DOUBLE, 0, 0, 0);
+    OK(THX_logspace(out, 1, -1, 3, 4, THX_AUTO, THX_DEFAULT_DEVICE));
+    ASSERT_X_IS(out, THX_DOUBLE, SHAPE(3), 4, 1, 0.25);
+    ASSERT_REFUSED(THX_logspace(out, 0, 1, -1, 10, THX_AUTO, device), "steps is -1");
+    ASSERT_REFUSED(THX_arange(out, 0, 1, -1, THX_AUTO, device), "do not lead");
+    ASSERT_REFUSED(THX_arange(out, 0, 1, 0, THX_AUTO, device), "do not lead");
+}
+
+enum { DRAWS = 20000 };
+
+static void assert_draws(const THXTensor *t, value mean, value deviation, value low, value high)
+{
+    const value *values = x_values(t);
+    value sum = 0, squares = 0;
+    bool in_range = true;
+    for (int i = 0; i < DRAWS; i++) {
+        sum += values[i];
+        squares += (values[i] - mean) * (values[i] - mean);
+        in_range &= values[i] >= low && values[i] < high;
+    }
+    ck_assert(in_range);
+    ck_assert(fabsl(sum / DRAWS - mean) < 0.04 * deviation && fabsl(sqrtl(squares / DRAWS) / deviation - 1) < 0.04);
+}
+
+THX_TEST(random_fills_have_their_moments_and_follow_the_seed)
+{
+    OK(THXManualSeed(3));
+    const value *first = x_values(EVAL(randn, THX_DIMS(4), THX_FLOAT, device));
+    for (THXType type = THX_HALF; type <= THX_DOUBLE; type++) {
+        THXTensor *t = EVAL(rand, THX_DIMS(DRAWS), type, device);
+        assert_draws(t, 0.5, sqrt(1.0 / 12), 0, 1);
+        OK(THX_uniform(t, -3, 3));
+        assert_draws(t, 0, sqrt(3), -3, 3);
+        OK(THX_normal(t, 2, 0.5));
+        assert_draws(t, 2, 0.5, -2, 6);
+        OK(THX_bernoulli(t, 0.2));
+        assert_draws(t, 0.2, 0.4, 0, 2);
+        OK(THX_random(t, 1, 7));
+        assert_draws(t, 3.5, sqrt(35.0 / 12), 1, 7);
+        assert_draws(EVAL(multinomial, X_VECTOR(type, 0, 4, 1), DRAWS, true), 1.2, 0.4, 1, 3);
+    }
+    OK(THXManualSeed(3));
+    ASSERT_X(EVAL(randn, THX_DIMS(4), THX_FLOAT, device), THX_FLOAT, SHAPE(4), first, EXACT);
+    ASSERT_REFUSED(THX_rand(x_fresh(), THX_DIMS(1), THX_INT, device), "type Int");
+    ASSERT_REFUSED(THX_random(X_VECTOR(THX_BOOL, 0), 0, 3), "Bool does not hold");
+}

@@ -1,0 +1,141 @@
+#include "THX/support/tensors.h"
+
+typedef THStatus unary_op(THXTensor *, const THXTensor *);
+typedef THStatus binary_op(THXTensor *, const THXTensor *, const THXTensor *);
+
+#define FUNCTION(name, result)                         \
+    static value name##_of(value x, TH_UNUSED value y) \
+    {                                                  \
+        return result;                                 \
+    }
+#define ROW(name, result) {THX_##name, name##_of},
+// clang-format off
+#define UNARY(X) \
+    X(abs, fabsl(x))   X(neg, -x)           X(sign, x > 0)     X(relu, x)          X(ceil, 1)           X(floor, 0) \
+    X(trunc, 0)        X(round, x > 0.5)    X(exp, expl(x))    X(expm1, expm1l(x)) X(log, logl(x))      X(log1p, log1pl(x)) \
+    X(sqrt, sqrtl(x))  X(rsqrt, 1 / sqrtl(x)) X(reciprocal, 1 / x) X(sin, sinl(x)) X(cos, cosl(x))      X(tan, tanl(x)) \
+    X(asin, asinl(x))  X(acos, acosl(x))    X(atan, atanl(x))  X(sinh, sinhl(x))   X(cosh, coshl(x))    X(tanh, tanhl(x)) \
+    X(sigmoid, 1 / (1 + expl(-x)))          X(erf, erfl(x))    X(lgamma, lgammal(x))
+#define BINARY(X) \
+    X(add, x + y)  X(sub, x - y)  X(mul, x * y)  X(multiply, x * y)  X(div, x / y)  X(remainder, fmodl(x, y)) \
+    X(fmod, fmodl(x, y))  X(pow, powl(x, y))  X(maximum, fmaxl(x, y))  X(minimum, fminl(x, y))  X(atan2, atan2l(x, y)) \
+    X(xlogy, x * logl(y))  X(relu_backward, x)  X(tanh_backward, x * (1 - y * y))  X(sigmoid_backward, x * y * (1 - y))
+UNARY(FUNCTION)
+BINARY(FUNCTION)
+static const struct { unary_op *op; value (*reference)(value, value); } unary_rows[] = {UNARY(ROW)};
+static const struct { binary_op *op; value (*reference)(value, value); } binary_rows[] = {BINARY(ROW)};
+// clang-format on
+
+THX_TEST(maths_agrees_with_its_reference_under_broadcasting)
+{
+    for (THXType type = THX_HALF; type <= THX_DOUBLE; type++) {
+        const THXTensor *x = x_random(type, SHAPE(4, 1), ANY_INPUT, 0.1, 0.9),
+                        *y = x_random(type, SHAPE(3), ANY_INPUT, 0.1, 0.9);
+        const value *xs = x_values(x), *ys = x_values(y);
+        value want[12];
+        for (int row = 0; row < TH_COUNT_OF(unary_rows); row++) {
+            THXTensor *r = x_fresh();
+            OK(unary_rows[row].op(r, x));
+            for (int i = 0; i < 4; i++)
+                want[i] = unary_rows[row].reference(xs[i], 0);
+            ASSERT_X(r, type, SHAPE(4, 1), want, WITHIN(6, 1));
+        }
+        for (int row = 0; row < TH_COUNT_OF(binary_rows); row++) {
+            THXTensor *r = x_fresh();
+            OK(binary_rows[row].op(r, x, y));
+            for (int i = 0; i < 12; i++)
+                want[i] = binary_rows[row].reference(xs[i / 3], ys[i % 3]);
+            ASSERT_X(r, type, SHAPE(4, 3), want, WITHIN(6, 1));
+        }
+    }
+}
+
+THX_TEST(types_promote_as_in_pytorch)
+{
+    const THXTensor *bytes = X_VECTOR(THX_BYTE, 200), *truth = X_VECTOR(THX_BOOL, 1, 0);
+    ASSERT_X_IS(EVAL(mul, bytes, X_VECTOR(THX_CHAR, -2)), THX_SHORT, SHAPE(1), -400);
+    ASSERT_X_IS(EVAL(mul, bytes, X_OF(THX_LONG, RANK_0, 2)), THX_BYTE, SHAPE(1), 144);
+    ASSERT_X_IS(EVAL(mul, bytes, X_OF(THX_DOUBLE, RANK_0, 2)), THX_DOUBLE, SHAPE(1), 400);
+    ASSERT_X_IS(EVAL(mul_scalar, bytes, 2), THX_FLOAT, SHAPE(1), 400);
+    ASSERT_X_IS(EVAL(multiply_integer, truth, 3), THX_LONG, SHAPE(2), 3, 0);
+    ASSERT_X_IS(EVAL(add_integer, X_VECTOR(THX_LONG, 1), INT64_MAX - 1), THX_LONG, SHAPE(1), INT64_MAX);
+    ASSERT_X_IS(EVAL(mul_scalar, X_VECTOR(THX_HALF, 0x1p-10), 102400), THX_HALF, SHAPE(1), 100);
+    ASSERT_X_IS(EVAL(div_integer, X_VECTOR(THX_INT, 3), 2), THX_FLOAT, SHAPE(1), 1.5);
+    ASSERT_X_IS(EVAL(pow_integer, X_VECTOR(THX_INT, 3), 2), THX_INT, SHAPE(1), 9);
+    ASSERT_X_IS(EVAL(floor, bytes), THX_BYTE, SHAPE(1), 200);
+    ASSERT_X_IS(EVAL(add, truth, truth), THX_BOOL, SHAPE(2), 1, 0);
+    ASSERT_X_IS(EVAL(add_scaled, truth, X_VECTOR(THX_BOOL, 1), 0), THX_BOOL, SHAPE(2), 1, 0);
+    ASSERT_REFUSED(THX_sub(x_fresh(), bytes, truth), "does not take Bool");
+    ASSERT_REFUSED(THX_neg(x_fresh(), truth), "does not take Bool");
+    ASSERT_REFUSED(THX_add_scaled(x_fresh(), bytes, bytes, 0.5), "alpha is 0.5");
+    ASSERT_REFUSED(THX_bitwise_or(x_fresh(), X_VECTOR(THX_FLOAT, 1), bytes), "type Float");
+}
+
+THX_TEST(a_cpu_tensor_of_rank_0_mixes_with_any_device)
+{
+    const THXTensor *two = EVAL(full, NULL, 0, 2, THX_DOUBLE, THX_CPU), *x = X_VECTOR(THX_FLOAT, 3, 4);
+    ASSERT_X_IS(EVAL(mul, two, x), THX_FLOAT, SHAPE(2), 6, 8);
+    ASSERT_X_IS(EVAL(sub, two, x), THX_FLOAT, SHAPE(2), -1, -2);
+    ASSERT_X_IS(EVAL(add_scaled, two, x, 10), THX_FLOAT, SHAPE(2), 32, 42);
+    ASSERT_X_IS(EVAL(add_scaled, x, two, 10), THX_FLOAT, SHAPE(2), 23, 24);
+}
+
+THX_TEST(a_fresh_result_keeps_its_inputs_memory_order)
+{
+    const THXTensor *r = EVAL(neg, VIEW(transpose, X_OF(THX_INT, SHAPE(2, 3), 1, 2, 3, 4, 5, 6), 0, 1));
+    ASSERT_X_IS(r, THX_INT, SHAPE(3, 2), -1, -4, -2, -5, -3, -6);
+    ck_assert_int_eq(THXTensor_strides(r)[0], 1);
+    ASSERT_X(EVAL(exp, x_tensor(THX_INT, SHAPE(2, 0), DENSE, NULL)), THX_FLOAT, SHAPE(2, 0), NULL, EXACT);
+}
+
+THX_TEST(tests_and_choices_use_bool)
+{
+    const THXTensor *x = X_VECTOR(THX_FLOAT, -1, 0, 2, NAN), *zero = X_OF(THX_INT, RANK_0, 0);
+    const struct {
+        binary_op *op;
+        value want[4];
+    } rows[] = {{THX_eq, {0, 1, 0, 0}},          {THX_ne, {1, 0, 1, 1}},         {THX_lt, {1, 0, 0, 0}},
+                {THX_le, {1, 1, 0, 0}},          {THX_gt, {0, 0, 1, 0}},         {THX_ge, {0, 1, 1, 0}},
+                {THX_logical_and, {0, 0, 0, 0}}, {THX_logical_or, {1, 0, 1, 1}}, {THX_logical_xor, {1, 0, 1, 1}}};
+    for (int row = 0; row < TH_COUNT_OF(rows); row++) {
+        THXTensor *r = x_fresh();
+        OK(rows[row].op(r, x, zero));
+        ASSERT_X(r, THX_BOOL, SHAPE(4), rows[row].want, EXACT);
+    }
+    ASSERT_X_IS(EVAL(where, EVAL(logical_not, EVAL(isnan, x)), x, zero), THX_FLOAT, SHAPE(4), -1, 0, 2, 0);
+    ASSERT_X_IS(EVAL(masked_fill, x, EVAL(lt_scalar, x, 0.5), -INFINITY), THX_FLOAT, SHAPE(4), -INFINITY, -INFINITY, 2,
+                NAN);
+    ASSERT_X_IS(EVAL(clamp, x, -0.5, 1), THX_FLOAT, SHAPE(4), -0.5, 0, 1, NAN);
+    ASSERT_X_IS(EVAL(leaky_relu, x, 0.25), THX_FLOAT, SHAPE(4), -0.25, 0, 2, NAN);
+    ASSERT_X_IS(EVAL(prelu, X_OF(THX_FLOAT, SHAPE(1, 2, 2), -1, 1, -1, 1), X_VECTOR(THX_FLOAT, 2, 3)), THX_FLOAT,
+                SHAPE(1, 2, 2), -2, 1, -3, 1);
+    ASSERT_REFUSED(THX_where(x_fresh(), x, x, x), "must be Bool");
+}
+
+THX_TEST(xlogy_is_zero_where_x_is)
+{
+    const THXTensor *y = X_VECTOR(THX_FLOAT, 0, -1, INFINITY, NAN, 1);
+    ASSERT_X_IS(EVAL(xlogy_scalar_self, 0, y), THX_FLOAT, SHAPE(5), 0, 0, 0, NAN, 0);
+    ASSERT_X_IS(EVAL(xlogy_scalar_self, 2, y), THX_FLOAT, SHAPE(5), -INFINITY, NAN, INFINITY, NAN, 0);
+    ASSERT_X_IS(EVAL(xlogy_scalar, X_VECTOR(THX_INT, 0, -3), 0), THX_FLOAT, SHAPE(2), 0, INFINITY);
+}
+
+THX_TEST(mvlgamma_sums_log_gammas)
+{
+    const value want = 1.5L * logl(acosl(-1)) + lgammal(4) + lgammal(3.5) + lgammal(3);
+    ASSERT_X(EVAL(mvlgamma, X_OF(THX_INT, RANK_0, 4), 3), THX_FLOAT, RANK_0, &want, WITHIN(6, 1));
+    ASSERT_REFUSED(THX_mvlgamma(x_fresh(), X_VECTOR(THX_FLOAT, 4), 0), "p is 0");
+}
+
+THX_TEST(margin_ranking_loss_reduces_as_asked)
+{
+    const THXTensor *a = X_VECTOR(THX_FLOAT, 1, 5), *b = X_VECTOR(THX_FLOAT, 3, 2), *target = X_VECTOR(THX_INT, 1, 1);
+    const THXTensor *none = x_tensor(THX_FLOAT, SHAPE(0), DENSE, NULL);
+    ASSERT_X_IS(EVAL(margin_ranking_loss, a, b, target, 0.5, THX_REDUCE_NONE), THX_FLOAT, SHAPE(2), 2.5, 0);
+    ASSERT_X_IS(EVAL(margin_ranking_loss, a, b, target, 0.5, THX_REDUCE_MEAN), THX_FLOAT, RANK_0, 1.25);
+    ASSERT_X_IS(EVAL(margin_ranking_loss, a, b, target, 4, THX_REDUCE_SUM), THX_FLOAT, RANK_0, 7);
+    ASSERT_X_IS(EVAL(margin_ranking_loss, none, none, none, 0, THX_REDUCE_MEAN), THX_FLOAT, RANK_0, NAN);
+    ASSERT_REFUSED(THX_margin_ranking_loss(x_fresh(), a, b, X_OF(THX_FLOAT, RANK_0, 1), 0, 1),
+                   "target must have rank 1");
+    ASSERT_REFUSED(THX_margin_ranking_loss(x_fresh(), a, b, target, 0, 3), "reduction is 3");
+}
