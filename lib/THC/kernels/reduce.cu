@@ -1,4 +1,4 @@
-/* One reduce kernel for each row of folds.def and each type that it takes. */
+/* The reduce kernels for each row of folds.def and each type that it takes. */
 #include "THC/kernels/reduce.cuh"
 
 using namespace thc;
@@ -8,11 +8,12 @@ THStatus th_cuda_reduce(th_call *call, const th_reduce *problem)
 #define WITH_ALL with_type
 #define WITH_FLOATS with_floating_type
     switch (problem->fold) {
-#define FOLD(name, types, ...)                                                                   \
-    case TH_FOLD_##name:                                                                         \
-        return WITH_##types(problem->slices.type[TH_SLICE], [&](auto zero) {                     \
-            using Fold = Fold_##name<number_t<decltype(zero)>>;                                  \
-            return launch_reduction(call, *problem, reduce<Fold, decltype(zero)>, sizeof(Fold)); \
+#define FOLD(name, types, ...)                                                                               \
+    case TH_FOLD_##name:                                                                                     \
+        return WITH_##types(problem->slices.type[TH_SLICE], [&](auto zero) {                                 \
+            using T = decltype(zero);                                                                        \
+            using Fold = Fold_##name<number_t<T>>;                                                           \
+            return launch_reduction(call, *problem, {reduce<Fold, T>, reduce_short<Fold, T>, sizeof(Fold)}); \
         });
 #include "core/folds.def"
 #undef FOLD

@@ -9,12 +9,13 @@
 namespace thc
 {
 
-constexpr int REDUCE_BLOCKS = 5; /* on each multiprocessor */
+constexpr int REDUCE_BLOCKS = 4; /* on each multiprocessor */
+constexpr int SHORT_SLICES = 4;  /* for each thread of reduce_short */
 
 /* How many loads a thread has in flight: of 16-byte packs, or of single elements. */
 __host__ __device__ constexpr int reduce_batch(int width, bool packed)
 {
-    return packed ? (width < 4 ? width : 4) : width < 8 ? 12 : 8;
+    return packed ? (width < 4 ? width : 4) : width < 8 ? 16 : 8;
 }
 
 struct ReducePlan {
@@ -35,7 +36,12 @@ struct ReducePlan {
     explicit ReducePlan(const th_reduce &problem) : slices(problem.slices), runs(problem.runs) {}
 };
 
-THStatus launch_reduction(th_call *call, const th_reduce &problem, void (*kernel)(ReducePlan), size_t state_bytes);
+struct ReduceKernels {
+    void (*general)(ReducePlan), (*for_short_slices)(ReducePlan);
+    size_t fold_bytes;
+};
+
+THStatus launch_reduction(th_call *call, const th_reduce &problem, const ReduceKernels &kernels);
 
 /* Feeds `take` the items lane, lane + lanes, ... of every tile from `first` on, a tile being one batch of each lane. */
 template <int BATCH, typename Item, typename Take>
@@ -140,6 +146,17 @@ __device__ void store_scalar(char *data, int64_t offset, th_type type, th_scalar
     }
 }
 
+template <typename T, typename Fold>
+__device__ void store_results(const ReducePlan &plan, const Fold &fold, int64_t first, int64_t second)
+{
+    th_scalar a = scalar_of(fold.a), b = scalar_of(fold.b);
+    th_conclude(&plan.statistic, Fold::id, is_floating<T>, plan.length * plan.run_count, &a, &b);
+    if (plan.data[TH_FIRST_RESULT])
+        store_scalar<T>(plan.data[TH_FIRST_RESULT], first, plan.result_type[0], a);
+    if (Fold::has_two_results && plan.data[TH_SECOND_RESULT])
+        store_scalar<decltype(fold.b)>(plan.data[TH_SECOND_RESULT], second, plan.result_type[1], b);
+}
+
 template <typename Fold, typename T>
 __global__ void __launch_bounds__(FOLD_THREADS, REDUCE_BLOCKS) reduce(const __grid_constant__ ReducePlan plan)
 {
@@ -179,12 +196,39 @@ __global__ void __launch_bounds__(FOLD_THREADS, REDUCE_BLOCKS) reduce(const __gr
         return;
     }
 
-    th_scalar a = scalar_of(fold.a), b = scalar_of(fold.b);
-    th_conclude(&plan.statistic, Fold::id, is_floating<T>, plan.length * plan.run_count, &a, &b);
-    if (plan.data[TH_FIRST_RESULT])
-        store_scalar<T>(plan.data[TH_FIRST_RESULT], offset[TH_FIRST_RESULT], plan.result_type[0], a);
-    if (Fold::has_two_results && plan.data[TH_SECOND_RESULT])
-        store_scalar<decltype(fold.b)>(plan.data[TH_SECOND_RESULT], offset[TH_SECOND_RESULT], plan.result_type[1], b);
+    store_results<T>(plan, fold, offset[TH_FIRST_RESULT], offset[TH_SECOND_RESULT]);
+}
+
+/* For evenly spaced slices of one run, so short that a thread needs several to keep enough loads in flight. */
+template <typename Fold, typename T>
+__global__ void __launch_bounds__(FOLD_THREADS) reduce_short(const __grid_constant__ ReducePlan plan)
+{
+    const int64_t first = int64_t(blockIdx.x) * FOLD_THREADS * SHORT_SLICES + threadIdx.x;
+    const int64_t *gap = plan.slices.dim[0].stride;
+    const T *at[SHORT_SLICES];
+    number_t<T> seeds[SHORT_SLICES];
+    Fold folds[SHORT_SLICES] = {};
+#pragma unroll
+    for (int s = 0; s < SHORT_SLICES; s++) {
+        const int64_t slice = th_min(first + s * FOLD_THREADS, plan.slice_count - 1);
+        at[s] = reinterpret_cast<const T *>(plan.data[TH_SLICE]) + slice * gap[TH_SLICE];
+        seeds[s] = number_t<T>(reinterpret_cast<const T *>(plan.data[TH_SEED])[slice * gap[TH_SEED]]);
+        folds[s].start(seeds[s]);
+    }
+#pragma unroll 2
+    for (int i = 0; i < int(plan.length); i++)
+#pragma unroll
+        for (int s = 0; s < SHORT_SLICES; at[s++] += plan.stride)
+            folds[s].step(number_t<T>(*at[s]), i, seeds[s], number_t<T>(plan.statistic.p));
+
+    const int64_t end = th_min(first + SHORT_SLICES * FOLD_THREADS, plan.slice_count);
+#pragma unroll 1
+    for (int64_t slice = first; slice < end; slice += FOLD_THREADS) {
+        store_results<T>(plan, folds[0], slice * gap[TH_FIRST_RESULT], slice * gap[TH_SECOND_RESULT]);
+#pragma unroll
+        for (int s = 1; s < SHORT_SLICES; s++)
+            folds[s - 1] = folds[s];
+    }
 }
 
 } // namespace thc

@@ -12,6 +12,7 @@ namespace
 constexpr int WAVES = 4;
 /* A part is not worth a second launch for fewer batches than this on each thread. */
 constexpr int BATCHES_PER_PART = 4;
+constexpr int SHORT_LENGTH = 16;
 
 int64_t blocks_of(const ReducePlan &plan)
 {
@@ -53,7 +54,7 @@ THStatus launch_plan(th_call *call, void (*kernel)(ReducePlan), const ReducePlan
 
 } // namespace
 
-THStatus launch_reduction(th_call *call, const th_reduce &problem, void (*kernel)(ReducePlan), size_t state_bytes)
+THStatus launch_reduction(th_call *call, const th_reduce &problem, const ReduceKernels &kernels)
 {
     ReducePlan plan(problem);
     plan.statistic = problem.statistic;
@@ -65,17 +66,21 @@ THStatus launch_reduction(th_call *call, const th_reduce &problem, void (*kernel
     plan.partial = nullptr;
     std::copy_n(problem.slices.data, TH_MAX_OPERANDS, plan.data);
     std::copy_n(problem.slices.type + TH_FIRST_RESULT, 2, plan.result_type);
+    if (plan.length < SHORT_LENGTH && plan.run_count == 1 && problem.slices.rank == 1) {
+        const unsigned blocks = th_ceil_div(plan.slice_count, FOLD_THREADS * SHORT_SLICES);
+        return launch(call, kernels.for_short_slices, {blocks, FOLD_THREADS}, plan);
+    }
     share_slices(plan, problem, multiprocessors(call) * REDUCE_BLOCKS);
 
     const int parts = plan.inner_parts * plan.run_parts;
     if (parts == 1)
-        return launch_plan(call, kernel, plan, 1);
-    TH_TRY(th_scratch(call, parts * plan.slice_count, state_bytes, &plan.partial));
-    TH_TRY(launch_plan(call, kernel, plan, parts));
+        return launch_plan(call, kernels.general, plan, 1);
+    TH_TRY(th_scratch(call, parts * plan.slice_count, kernels.fold_bytes, &plan.partial));
+    TH_TRY(launch_plan(call, kernels.general, plan, parts));
     plan.merging = true;
     plan.lanes.bits = std::min(bits_for(th_ceil_div(parts, 4)), FOLD_THREAD_BITS);
     plan.lanes.arrange(false);
-    return launch_plan(call, kernel, plan, 1);
+    return launch_plan(call, kernels.general, plan, 1);
 }
 
 } // namespace thc
