@@ -13,6 +13,7 @@
 #include "THXMatrices.h"
 #include "THXPointwise.h"
 #include "THXSparse.h"
+#include "THXReductions.h"
 #include "THXTensor.h"
 #include "THXViews.h"
 
