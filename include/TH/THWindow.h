@@ -3,7 +3,7 @@
 #ifndef TH_WINDOW_INC
 #define TH_WINDOW_INC
 
-#include <stdint.h>
+#include "THGeneral.h"
 
 #define TH_MAX_WINDOW_DIMS 3
 
@@ -24,5 +24,10 @@ typedef struct THConvolution {
     int transposed;
     int64_t outputPadding[TH_MAX_WINDOW_DIMS]; /* lengthens a transposed result; below the stride or the dilation */
 } THConvolution;
+
+/** Check the settings, and give the sizes of a result: of one plane, and of one image (channels x `dims` sizes). */
+TH_API void THPooling_resultPlane(int64_t *result, const int64_t *plane, const THPooling *pooling);
+TH_API void THConvolution_resultImage(int64_t *result, const int64_t *image, const int64_t *weight, int dims,
+                                      const THConvolution *settings);
 
 #endif

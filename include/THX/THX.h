@@ -16,5 +16,8 @@
 #include "THXReductions.h"
 #include "THXTensor.h"
 #include "THXViews.h"
+#include "THXConvolution.h"
+#include "THXPooling.h"
+#include "THXQuantized.h"
 
 #endif

@@ -133,7 +133,7 @@ static layout layout_of(th_call *call, const struct th_convolve *p)
         .math = p->type == TH_Half                                           ? CUDNN_TENSOR_OP_MATH
                 : p->type == TH_Float && !THCState_getAllowTF32(call->state) ? CUDNN_FMA_MATH
                                                                              : CUDNN_DEFAULT_MATH,
-        .deterministic = THGetDeterministic(),
+        .deterministic = p->wanted != TH_FILTERS || THGetDeterministic(),
         .groups = (int)p->groups,
         .dims = TH_AXES - flat,
         .images = {(int)p->batch, (int)(p->groups * p->channels)},

@@ -1,7 +1,5 @@
 #include "core/convolve.h"
 
-#include <inttypes.h>
-
 #include "core/backend.h"
 #include "core/copy.h"
 #include "core/map.h"
@@ -17,67 +15,32 @@ THStatus th_add_bias(th_call *call, th_type type, char *data, const th_shape *sh
     return th_map_views(call, (th_formula){.op = TH_OP_cadd, .p = th_scalar_of(type, 1)}, &sum, &sum, &spread, NULL);
 }
 
-static THStatus measure_transposed(int position, th_axis *axis, int64_t extra)
-{
-    TH_TRY(th_check_axis(position, axis));
-    TH_REQUIRE(extra >= 0 && extra < th_max(axis->stride, axis->dilation), position,
-               "an output padding of %" PRId64 " must be below the stride or the dilation, and not negative", extra);
-    TH_TRY(th_check_count(position, TH_SHAPE(axis->windows, axis->stride, 2)));
-    axis->length = (axis->windows - 1) * axis->stride + th_window_span(axis) - 2 * axis->padding + extra;
-    TH_REQUIRE(axis->length > 0, position, "a padding of %" PRId64 " leaves no output", axis->padding);
-    return TH_OK;
-}
-
-static THStatus plan_channels(struct th_convolve *c, th_arg weight, const th_shape *in, const th_shape *filters,
-                              int position, const THConvolution *settings)
-{
-    const int64_t groups = settings->groups;
-    TH_REQUIRE(groups > 0 && filters->size[0] % groups == 0, position,
-               "%s of size %s cannot be split into %" PRId64 " groups", weight.name, TH_TEXT(filters), groups);
-    const int64_t channels = settings->transposed ? filters->size[0] : groups * filters->size[1];
-    TH_REQUIRE(in->size[1] == channels, weight.position,
-               "%s of size %s in %" PRId64 " groups needs %" PRId64 " input channels, but the input has size %s",
-               weight.name, TH_TEXT(filters), groups, channels, TH_TEXT(in));
-    c->batch = in->size[0];
-    c->groups = groups;
-    c->channels = filters->size[1];
-    c->filter_count = filters->size[0] / groups;
-    return TH_OK;
-}
-
-/* Reads the input and the weight into `c`, and gives their shapes and that of the output. */
 typedef struct {
     th_shape input, weight, output;
 } shapes;
 
+/* Reads the input and the weight into `c`. */
 static THStatus plan(th_call *call, struct th_convolve *c, th_arg input, th_arg weight, int position,
                      const THConvolution *settings, shapes *shape)
 {
     th_view in, filters;
     TH_TRY(th_read(call, input, &in));
     TH_TRY(th_read(call, weight, &filters));
-    TH_REQUIRE(settings, position, "settings is NULL");
     const int dims = in.shape.rank - 2;
     TH_REQUIRE(dims >= 1 && dims <= TH_AXES, input.position, "%s must have 3 to 5 dimensions, but has size %s",
                input.name, TH_TEXT(&in.shape));
     TH_TRY(th_check_rank(weight, &filters, in.shape.rank));
-    TH_TRY(plan_channels(c, weight, &in.shape, &filters.shape, position, settings));
-
     *shape = (shapes){in.shape, filters.shape, in.shape};
-    shape->output.size[1] = c->groups * (settings->transposed ? c->channels : c->filter_count);
-    for (int d = 0; d < dims; d++) {
-        th_axis *axis = &c->sliding.axis[TH_AXES - dims + d];
-        const int64_t size = in.shape.size[2 + d];
-        *axis = (th_axis){
-            size, size, filters.shape.size[2 + d], settings->stride[d], settings->padding[d], settings->dilation[d]};
-        TH_TRY(settings->transposed ? measure_transposed(position, axis, settings->outputPadding[d])
-                                    : th_count_windows(position, axis, false));
-        shape->output.size[2 + d] = settings->transposed ? axis->length : axis->windows;
-    }
-    TH_TRY(th_complete_sliding(&c->sliding, dims));
+    TH_TRY(th_plan_convolution(position, settings, dims, in.shape.size + 1, filters.shape.size, shape->output.size + 1,
+                               &c->sliding));
+
     TH_TRY(th_make_dense(call, &in, in.type));
     TH_TRY(th_make_dense(call, &filters, in.type));
     c->type = in.type;
+    c->batch = in.shape.size[0];
+    c->groups = settings->groups;
+    c->channels = filters.shape.size[1];
+    c->filter_count = filters.shape.size[0] / c->groups;
     c->filters = filters.data;
     *(settings->transposed ? &c->features : &c->images) = in.data;
     return TH_OK;

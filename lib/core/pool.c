@@ -11,23 +11,14 @@ static THStatus plan(struct th_pool *pool, th_arg input, const th_shape *shape, 
 {
     const int position = input.position + 1;
     TH_REQUIRE(pooling, position, "pooling is NULL");
-    const int dims = pooling->dims;
-    TH_REQUIRE(dims >= 1 && dims <= TH_AXES, position, "a window has 1 to %d dimensions, not %d", TH_AXES, dims);
-    TH_REQUIRE(shape->rank >= dims, input.position, "%s of size %s has too few dimensions for a window of %d",
-               input.name, TH_TEXT(shape), dims);
+    const int dims = pooling->dims, first = shape->rank - (int)th_max(dims, 0);
+    TH_REQUIRE(first >= 0, input.position, "%s of size %s has too few dimensions for a window of %d", input.name,
+               TH_TEXT(shape), dims);
     *pooled = *shape;
-    for (int d = 0; d < dims; d++) {
-        th_axis *axis = &pool->sliding.axis[TH_AXES - dims + d];
-        int64_t *size = &pooled->size[shape->rank - dims + d];
-        *axis = (th_axis){*size, 0, pooling->size[d], pooling->stride[d], pooling->padding[d], pooling->dilation[d]};
-        TH_TRY(th_count_windows(position, axis, pooling->ceilMode));
-        TH_REQUIRE(axis->padding <= axis->taps / 2, position,
-                   "a padding of %" PRId64 " is more than half the window size of %" PRId64, axis->padding, axis->taps);
-        TH_REQUIRE(!pool->averages || axis->dilation == 1, position, "an average needs a dilation of 1, not %" PRId64,
-                   axis->dilation);
-        *size = axis->windows;
-    }
-    TH_TRY(th_complete_sliding(&pool->sliding, dims));
+    TH_TRY(th_plan_pooling(position, pooling, shape->size + first, pooled->size + first, &pool->sliding));
+    for (int d = 0; d < dims && pool->averages; d++)
+        TH_REQUIRE(pooling->dilation[d] == 1, position, "an average needs a dilation of 1, not %" PRId64,
+                   pooling->dilation[d]);
     pool->type = input.type;
     pool->plane_count = th_count(shape) / pool->sliding.length;
     pool->divisor = pooling->divisor;

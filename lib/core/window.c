@@ -45,3 +45,62 @@ THStatus th_count_windows(int position, th_axis *axis, bool ceil_mode)
         axis->windows--; /* it would start past the input */
     return TH_OK;
 }
+
+static THStatus check_dims(int position, int dims)
+{
+    TH_REQUIRE(dims >= 1 && dims <= TH_AXES, position, "a window has 1 to %d dimensions, not %d", TH_AXES, dims);
+    return TH_OK;
+}
+
+THStatus th_plan_pooling(int position, const THPooling *pooling, const int64_t plane[], int64_t result[],
+                         th_sliding *sliding)
+{
+    TH_REQUIRE(pooling, position, "pooling is NULL");
+    TH_TRY(check_dims(position, pooling->dims));
+    for (int d = 0; d < pooling->dims; d++) {
+        th_axis *axis = &sliding->axis[TH_AXES - pooling->dims + d];
+        *axis = (th_axis){plane[d], 0, pooling->size[d], pooling->stride[d], pooling->padding[d], pooling->dilation[d]};
+        TH_TRY(th_count_windows(position, axis, pooling->ceilMode));
+        TH_REQUIRE(axis->padding <= axis->taps / 2, position,
+                   "a padding of %" PRId64 " is more than half the window size of %" PRId64, axis->padding, axis->taps);
+        result[d] = axis->windows;
+    }
+    return th_complete_sliding(sliding, pooling->dims);
+}
+
+static THStatus measure_transposed(int position, th_axis *axis, int64_t extra)
+{
+    TH_TRY(th_check_axis(position, axis));
+    TH_REQUIRE(extra >= 0 && extra < th_max(axis->stride, axis->dilation), position,
+               "an output padding of %" PRId64 " must be below the stride or the dilation, and not negative", extra);
+    TH_TRY(th_check_count(position, TH_SHAPE(axis->windows, axis->stride, 2)));
+    axis->length = (axis->windows - 1) * axis->stride + th_window_span(axis) - 2 * axis->padding + extra;
+    TH_REQUIRE(axis->length > 0, position, "a padding of %" PRId64 " leaves no output", axis->padding);
+    return TH_OK;
+}
+
+THStatus th_plan_convolution(int position, const THConvolution *settings, int dims, const int64_t image[],
+                             const int64_t weight[], int64_t result[], th_sliding *sliding)
+{
+    TH_REQUIRE(settings, position, "settings is NULL");
+    TH_TRY(check_dims(position, dims));
+    const int64_t groups = settings->groups;
+    TH_REQUIRE(weight[0] > 0 && weight[1] > 0, 0, "the weight has no channels");
+    TH_REQUIRE(groups > 0 && weight[0] % groups == 0, position,
+               "a weight of %" PRId64 " filters cannot be split into %" PRId64 " groups", weight[0], groups);
+    const int64_t inputs = settings->transposed ? weight[0] : groups * weight[1];
+    TH_REQUIRE(image[0] == inputs, position,
+               "a weight of %" PRId64 " x %" PRId64 " in %" PRId64 " groups needs %" PRId64
+               " input channels, not %" PRId64,
+               weight[0], weight[1], groups, inputs, image[0]);
+    result[0] = settings->transposed ? groups * weight[1] : weight[0];
+    for (int d = 0; d < dims; d++) {
+        th_axis *axis = &sliding->axis[TH_AXES - dims + d];
+        *axis = (th_axis){image[1 + d],        image[1 + d],         weight[2 + d],
+                          settings->stride[d], settings->padding[d], settings->dilation[d]};
+        TH_TRY(settings->transposed ? measure_transposed(position, axis, settings->outputPadding[d])
+                                    : th_count_windows(position, axis, false));
+        result[1 + d] = settings->transposed ? axis->length : axis->windows;
+    }
+    return th_complete_sliding(sliding, dims);
+}

@@ -28,6 +28,12 @@ THStatus th_check_axis(int position, const th_axis *axis);
 /* Checks the settings and works out `windows`, of which there must be at least one. */
 THStatus th_count_windows(int position, th_axis *axis, bool ceil_mode);
 
+/* As THPooling_resultPlane and THConvolution_resultImage, with the settings at `position`. */
+THStatus th_plan_pooling(int position, const THPooling *pooling, const int64_t plane[], int64_t result[],
+                         th_sliding *sliding);
+THStatus th_plan_convolution(int position, const THConvolution *settings, int dims, const int64_t image[],
+                             const int64_t weight[], int64_t result[], th_sliding *sliding);
+
 TH_INLINE int64_t th_window_span(const th_axis *axis)
 {
     return (axis->taps - 1) * axis->dilation + 1;

@@ -92,7 +92,7 @@ TYPED_TEST(bad_pooling_settings_are_refused)
 {
     Tensor *r = VECTOR(7), *x = VECTOR(1, 2, 3);
     ASSERT_RAISES(CALL(maxPool, r, NULL, x, NULL), "pooling is NULL");
-    ASSERT_RAISES(CALL(maxPool, r, NULL, x, &(THPooling){.dims = 4}), "1 to 3 dimensions, not 4");
+    ASSERT_RAISES(CALL(maxPool, r, NULL, x, &(THPooling){.dims = 0}), "1 to 3 dimensions, not 0");
     ASSERT_RAISES(CALL(maxPool, r, NULL, x, &(THPooling){.dims = 2}), "too few dimensions");
     ASSERT_RAISES(CALL(maxPool, r, NULL, x, &(THPooling){1, {2}, {0}, .dilation = {1}}), "stride must be from 1");
     ASSERT_RAISES(CALL(maxPool, r, NULL, x, &(THPooling){1, {2}, {1}, {2}, .dilation = {1}}), "more than half");

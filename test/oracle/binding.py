@@ -36,6 +36,8 @@ class Library:
         self.c.THLastError.restype = c.c_char_p
         for name in "new", "data":
             getattr(self.c, f"THXTensor_{name}").restype = c.c_void_p
+        self.c.THXTensor_scale.restype = c.c_double
+        self.c.THXTensor_zeroPoint.restype = c.c_int64
         self.c.THXTensor_sizes.restype = c.POINTER(c.c_int64)
         self.c.THXTensor_names.restype = c.POINTER(c.c_char_p)
         self.call("THXSetDevice", device)
@@ -69,6 +71,10 @@ class Library:
             if tensor.is_coalesced():
                 self.call("THX_coalesce", handle, handle)
             return handle
+        if tensor.is_quantized:
+            handle, meaning = self.fresh(), (c.c_double(tensor.q_scale()), c.c_int64(tensor.q_zero_point()))
+            self.call("THX_make_per_tensor_quantized_tensor", handle, self.to_thx(tensor.int_repr()), *meaning)
+            return handle
         plain = tensor.detach().rename(None)
         length = plain.untyped_storage().nbytes() // plain.element_size()
         whole = plain.as_strided([length], [1], 0).cpu()
@@ -90,6 +96,10 @@ class Library:
             indices, values = (self.to_torch(self.construct(part, handle)) for part in ("THX_indices", "THX_values"))
             sizes, coalesced = self.c.THXTensor_sizes(handle)[:rank], self.c.THXTensor_isCoalesced(handle) & 1
             return torch.sparse_coo_tensor(indices, values, sizes, is_coalesced=bool(coalesced))
+        if scale := self.c.THXTensor_scale(handle):
+            integers, zero_point = self.fresh(), self.c.THXTensor_zeroPoint(handle)
+            self.call("THX_int_repr", integers, handle)
+            return torch._make_per_tensor_quantized_tensor(self.to_torch(integers), scale, zero_point)
         tensor = torch.empty(self.c.THXTensor_sizes(handle)[:rank], dtype=dtype)
         self.call("THXTensor_toHost", c.c_void_p(tensor.data_ptr()), c.c_int64(tensor.numel()), 0, handle)
         names = [name and name.decode() for name in self.c.THXTensor_names(handle)[:rank]]
