@@ -112,8 +112,8 @@ static void normalize(THXTensor *result, THXTensor *save_mean, THXTensor *save_i
     const bool on_cpu = thx_device() == THX_CPU, saves = training || (native && !on_cpu);
     const THXType saved_type = native && on_cpu && !mixed ? input->type : vector_type(input);
     const THXTensor *y = output_like(result, "result", input);
-    const THXTensor *means = OUTPUT(save_mean, saves ? channels : THX_SHAPE(0), saved_type, THX_SAME_TYPE);
-    const THXTensor *invstds = OUTPUT(save_invstd, &means->shape, saved_type, THX_SAME_TYPE);
+    const THXTensor *means = OUTPUT(save_mean, saves ? channels : THX_SHAPE(0), saved_type, THX_CASTS);
+    const THXTensor *invstds = OUTPUT(save_invstd, &means->shape, saved_type, THX_CASTS);
     if (training && saved_type == mean->type) {
         mean = means;
         invstd = invstds;

@@ -6,8 +6,10 @@ static void softmax(THXTensor *result, const THXTensor *self, int64_t dim, THXTy
     INPUT(self);
     const int d = thx_dim(&self->shape, dim);
     self = thx_cast(self, thx_type_or(type, self->type));
-    REQUIRE_FLOATING(self);
     const THXTensor *y = OUTPUT(result, &self->shape, self->type, THX_ONE_CALL);
+    if (thx_count(&self->shape) == 0) /* PyTorch then takes any type */
+        return;
+    REQUIRE_FLOATING(self);
     if (logarithm)
         THX_CALL(FLOATS, self->type, logSoftmax, OUT(y), IN(self), d);
     else

@@ -32,7 +32,7 @@ THX_TEST(softmax_converts_names_and_takes_any_rank)
     ASSERT_X(EVAL(log_softmax, x_random(THX_FLOAT, SHAPE(3, 0), DENSE, 0, 1), 1, THX_AUTO), THX_FLOAT, SHAPE(3, 0),
              NULL, EXACT);
 
-    ASSERT_REFUSED(THX_log_softmax(y, x, 0, THX_AUTO), "floating type, not Int");
+    ASSERT_REFUSED(THX_log_softmax(x_fresh(), x, 0, THX_AUTO), "floating type, not Int");
     ASSERT_REFUSED(THX_log_softmax_named(y, x, "H", THX_DOUBLE), "H");
     ASSERT_REFUSED(THX_log_softmax_widening(y, y, 0, true), "must be Half");
     ASSERT_REFUSED(THX_log_softmax_backward_data(y, y, y, 0, THX_FLOAT), "cannot have had a Double output");
