@@ -20,3 +20,7 @@ else
 demo:
 	@echo "The demo needs THC, and so the CUDA Toolkit: run 'make deps demo'." >&2; false
 endif
+
+.PHONY: lstm
+lstm: $(BUILD)/bin/lstm $(BUILD)/own.txt
+	@$< "$$TRAINING_TEXT"
