@@ -15,7 +15,7 @@ typedef struct owned {
     kind k;
     th_storage *guarded; /* the storage that the fixture made, while the tensor has this layout: */
     shape s;
-    int64_t stride[25], offset;
+    int64_t stride[25], offset, storage_size;
 } owned;
 
 static owned *everything;
@@ -205,6 +205,7 @@ void *tensor_of(kind k, shape s, layout l, const value *values)
     th_tensor *t = own_tensor(k, new_vector(k, size));
     owned *entry = everything;
     entry->guarded = t->storage;
+    entry->storage_size = size;
     entry->s = s;
     entry->offset = t->storageOffset = offset;
     t->nDimension = s.rank;
@@ -269,7 +270,7 @@ static bool guards_are_intact(const owned *entry)
         if (at < t->storage->size)
             memset(bytes + at * width, GUARD_BYTE, width);
     bool intact = true;
-    for (int64_t i = 0; i < t->storage->size * width; i++)
+    for (int64_t i = 0; i < th_min(t->storage->size, entry->storage_size) * width; i++)
         intact &= bytes[i] == GUARD_BYTE;
     free(bytes);
     return intact;
