@@ -1,0 +1,199 @@
+#include "core/view.h"
+#include "surface/surface.h"
+
+enum { CALLS = 4 };
+
+/* These need a special value or a GPU, or refuse the type. */
+#define HARD_TO_CALL "_(setRNGState|conv2Dmap|getTextureObject)$|(Float|Cuda)Tensor_c?bit(and|or|xor)$|ByteTensor_btri"
+/* These are about layouts, or about which memory a tensor uses. */
+#define SEES_LAYOUT "_(stride|newStrideOf|storageOffset|isContiguous|isSetTo|newView|newFoldBatchDim|copyAsync.*)$"
+
+static bool has_comparable_results(const function *f)
+{
+    return !is_named(f, HARD_TO_CALL) && !is_named(f, UNINITIALISED) && !is_named(f, SEES_LAYOUT);
+}
+
+/* Returns whether the call got as far as the n-th allocation. */
+static bool fail_allocation(const recipe *r, int n, bool lastingly, THErrorMode mode)
+{
+    const trial *want = run_once(r);
+    trial *t = prepare(r);
+    plan_failure(n, lastingly);
+    run(t, mode);
+    const bool reached = failure_was_reached();
+    plan_failure(0, false);
+    if (t->status != TH_OK) {
+        ck_assert_msg(t->status == TH_NO_MEMORY, "%s: allocation %d gave \"%s\"", describe(t), n, THLastError());
+        for (int i = 0; i < r->f->count; i++)
+            if (was_changed(want, i)) /* an output may be part written */
+                t->before[i].values = NULL;
+        assert_clean_refusal(t);
+        run(t, mode);
+    }
+    ck_assert_msg(t->status == TH_OK, "%s: after allocation %d came \"%s\"", describe(t), n, THLastError());
+    if (has_comparable_results(r->f))
+        assert_same_outcome(t, want, r->f->count);
+    tear_down();
+    ck_assert_msg(blocks_held() == 0, "failing allocation %d leaked %d blocks", n, blocks_held());
+    return reached;
+}
+
+static void vary_layouts(recipe *r)
+{
+    for (int i = 0; i < r->f->count; i++)
+        if (r->f->parameters[i].what == A_TENSOR)
+            r->of[i].l = (layout)random_int(DENSE, STRIDED);
+}
+
+PROMISE(survives_every_failed_allocation, !is_named(f, HARD_TO_CALL))
+{
+    for (int call = 0; call < 2; call++) {
+        recipe r = valid_call(f, call);
+        if (call > 0 && !is_named(f, SEES_LAYOUT))
+            vary_layouts(&r);
+        run_once(&r);
+        tear_down();
+        watch_allocations(); /* forgets what is made on first use and kept */
+        for (int variant = 0; variant < 4; variant++)
+            for (int n = 1; fail_allocation(&r, n, variant / 2, variant % 2 ? TH_ERRORS_RAISE : TH_ERRORS_RETURN); n++)
+                ;
+    }
+}
+
+/* Gives one argument its n-th doubtful value, or returns false if there are no more. */
+static bool spoil(role what, struct ingredient *in, int n)
+{
+    static const int64_t integers[] = {-2, 99, INT32_MAX, INT32_MIN, -1, 0, 1L << 32, 1L << 62, INT64_MAX, INT64_MIN};
+    static const double fractions[] = {0, -1, NAN, INFINITY, -INFINITY, 1e30};
+    static const char *const options[] = {NULL, "", "?"};
+    const shape shapes[] = {{0}, SHAPE(1), SHAPE(7), SHAPE(5, 1), SHAPE(1, 5, 2), SHAPE(1, 1, 1, 1, 1, 2)};
+    const shape sizes[] = {SHAPE(-5), SHAPE(2, 0), SHAPE(1L << 40), SHAPE(1L << 32, 1L << 32), SHAPE(3, INT64_MAX)};
+    if (what == SMALL_INTEGER || what == LARGE_INTEGER) {
+        in->scalar.integer = integers[n % TH_COUNT_OF(integers)];
+        return n < (what == SMALL_INTEGER ? 6 : TH_COUNT_OF(integers));
+    }
+    if (what == FRACTION) {
+        in->scalar.fraction = fractions[n % TH_COUNT_OF(fractions)];
+        return n < TH_COUNT_OF(fractions);
+    }
+    if (what == OPTION) {
+        in->scalar.pointer = (void *)options[n % TH_COUNT_OF(options)];
+        in->flaw = n == 0 ? ABSENT : INTACT;
+        return n < TH_COUNT_OF(options);
+    }
+    if (n-- == 0) {
+        in->flaw = ABSENT;
+        return true;
+    }
+    if (n < TH_COUNT_OF(shapes)) {
+        in->s = shapes[n];
+        return what != GENERATOR;
+    }
+    n -= TH_COUNT_OF(shapes);
+    if (what == SIZE_LIST) {
+        in->s = sizes[n % TH_COUNT_OF(sizes)];
+        return n < TH_COUNT_OF(sizes);
+    }
+    if (n == 0)
+        in->l = EXPANDED;
+    else if (n == 1)
+        in->s.size[in->s.rank - 1]++;
+    else
+        in->flaw = (defect)(TOO_MANY_DIMENSIONS + n - 2);
+    return what == A_TENSOR && in->flaw <= WILD_VALUES;
+}
+
+static bool must_be_refused(const recipe *r, int i)
+{
+    const struct parameter *p = &r->f->parameters[i];
+    const int64_t integer = r->of[i].scalar.integer;
+    const bool is_dimension = p->what == SMALL_INTEGER && strncmp(p->name, "dim", 3) == 0;
+    if (is_named(r->f, "_preserveReduceDimSemantics$")) /* it mostly has nothing to do */
+        return false;
+    return is_dimension && (integer > TH_MAX_RANK || (integer < -2 && !is_named(r->f, "_cross$")));
+}
+
+PROMISE(refuses_bad_arguments_cleanly, true)
+{
+    const recipe valid = is_named(f, HARD_TO_CALL) ? random_call(f, false) : valid_call(f, 1);
+    for (int i = 0; i < f->count; i++) {
+        recipe r = valid;
+        for (int n = 0; spoil(f->parameters[i].what, &r.of[i], n); n++, r = valid) {
+            trial *t = prepare(&r);
+            if (run(t, n % 2 ? TH_ERRORS_RAISE : TH_ERRORS_RETURN) != TH_OK)
+                assert_clean_refusal(t);
+            else if (must_be_refused(&r, i))
+                ck_abort_msg("%s: the call was accepted", describe(t));
+            tear_down();
+        }
+    }
+}
+
+/* As in the original, TH draws normal values by another method for a contiguous tensor. */
+PROMISE(gives_one_result_in_any_layout,
+        has_comparable_results(f) && !is_named(f, "THFloatTensor_(normal|randn|logNormal)"))
+{
+    for (int call = 0; call < CALLS; call++) {
+        recipe r = valid_call(f, call);
+        const trial *want = run_once(&r);
+        for (int variant = 0; variant < 3; variant++) {
+            vary_layouts(&r);
+            assert_same_outcome(run_once(&r), want, f->count);
+        }
+    }
+}
+
+static bool is_tensor_like(const struct parameter *p, const struct parameter *other)
+{
+    return p->what == A_TENSOR && other->what == A_TENSOR && p->k.type == other->k.type &&
+           p->k.on_host == other->k.on_host;
+}
+
+PROMISE(lets_its_output_be_an_input, has_comparable_results(f) && f->count > 1 && f->parameters[0].what == A_TENSOR)
+{
+    for (int call = 0; call < CALLS; call++) {
+        const recipe valid = valid_call(f, call);
+        for (int i = 1; i < f->count; i++) {
+            if (!is_tensor_like(&f->parameters[i], &f->parameters[0]))
+                continue;
+            recipe r = valid;
+            r.of[0] = r.of[i];
+            const trial *want = run_once(&r);
+            r.of[i].is_first = true;
+            if (want->status == TH_OK && !was_changed(want, i))
+                assert_same_outcome(run_once(&r), want, 1);
+        }
+    }
+}
+
+#if IN_THC
+/* The TH function of the same name and parameters. Random ones have none, since they take a generator. */
+static const function *twin_of(const function *f)
+{
+    char name[128];
+    if (strncmp(f->name, "THCuda", 6) != 0)
+        return NULL;
+    snprintf(name, sizeof name, "TH%s%s", f->name[6] == 'B' ? "" : "Float", f->name + 6);
+    for (const function *twin = functions; twin < functions + function_count; twin++)
+        if (strcmp(twin->name, name) == 0 && twin->count == f->count)
+            return twin;
+    return NULL;
+}
+
+/* On integers, THC divides before it scales. */
+#define DIFFERS_ON_PURPOSE "ByteTensor_addcdiv$"
+/* Vectors that are only defined up to sign, and writers that race. */
+#define HAS_SEVERAL_ANSWERS "_(syev|geev|gesvd2?|put)$"
+
+PROMISE(agrees_with_TH, has_comparable_results(f) && twin_of(f) && !is_named(f, DIFFERS_ON_PURPOSE))
+{
+    if (on_cuda() && is_named(f, HAS_SEVERAL_ANSWERS))
+        SKIP("the GPU may give another right answer");
+    for (int call = 0; call < CALLS; call++) {
+        recipe r = valid_call(twin_of(f), call);
+        const trial *want = run_once(&r);
+        r.f = f;
+        assert_same_outcome(run_once(&r), want, f->count);
+    }
+}
+#endif

@@ -1,0 +1,120 @@
+/* Registering the tests of each function, and finding arguments that it accepts. */
+#include <regex.h>
+#include <unistd.h>
+
+#include "surface/surface.h"
+
+/* These change who owns a tensor or a storage, which the fixture cannot follow. */
+#define OWNERSHIP "_(free|freeCopyTo|retain|setFlag|clearFlag)$"
+
+bool is_named(const function *f, const char *pattern)
+{
+    enum { MAX_PATTERNS = 32 };
+    static struct {
+        const char *text;
+        regex_t compiled;
+    } known[MAX_PATTERNS];
+    int i = 0;
+    while (i < MAX_PATTERNS && known[i].text && known[i].text != pattern)
+        i++;
+    if (i == MAX_PATTERNS || (!known[i].text && regcomp(&known[i].compiled, pattern, REG_EXTENDED | REG_NOSUB) != 0))
+        abort();
+    known[i].text = pattern;
+    return regexec(&known[i].compiled, f->name, 0, NULL, 0) == 0;
+}
+
+void add_promise(const function *f, const char *name, TFun check, const char *file)
+{
+    char *label = NULL;
+    if ((strstr(f->name, "Cuda") != NULL) != IN_THC || is_named(f, OWNERSHIP))
+        return;
+    TTest *test = malloc(sizeof *test);
+    if (!test || asprintf(&label, "%s %s", name, f->name) < 0)
+        abort();
+    *test = (TTest){label, check, file, 0};
+    register_test(test);
+}
+
+const function *begin_promise(void)
+{
+    enum { SECONDS_TO_A_HANG = 120 };
+    alarm(SECONDS_TO_A_HANG);
+    watch_allocations();
+    const function *f = functions;
+    while (strcmp(f->name, strchr(tcase_name(), ' ') + 1) != 0)
+        f++;
+    return f;
+}
+
+static shape cube(int rank, int64_t side)
+{
+    shape s = {.rank = rank};
+    for (int d = 0; d < rank; d++)
+        s.size[d] = side;
+    return s;
+}
+
+static struct ingredient random_ingredient(const struct parameter *p, shape s)
+{
+    static const double fractions[] = {0.25, 0.5, 1, 2};
+    static const char *const options[] = {"U", "L", "N", "T", "V", "F", "X", "C", "S", "A", "R", "vx", "fc"};
+    struct ingredient in = {s, .seed = (int)random_int(0, INT16_MAX)};
+    if (p->what == OPTION)
+        in.scalar.pointer = (void *)options[random_int(0, TH_COUNT_OF(options) - 1)];
+    else if (p->what == FRACTION)
+        in.scalar.fraction = fractions[random_int(0, TH_COUNT_OF(fractions) - 1)];
+    else
+        in.scalar.integer = random_int(0, 1) ? 1 : random_int(0, 3);
+    return in;
+}
+
+recipe random_call(const function *f, bool large)
+{
+    const bool alike = random_int(0, 2) == 0;
+    const int64_t side = large ? random_int(9, 20) : random_int(2, 4), top_rank = random_int(2, large ? 3 : 5);
+    const shape common = random_shape((int)top_rank, side);
+    recipe r = {f, .definite = is_named(f, "_(potr|pstrf|trtrs|gesv$|getri|btri|gels|geev|batch[ILE])")};
+    for (int i = 0; i < f->count; i++)
+        r.of[i] = random_ingredient(&f->parameters[i], alike ? common : cube((int)random_int(1, top_rank), side));
+    return r;
+}
+
+/* Draws the argument that an error blames again, until the call is accepted. */
+static const trial *repair(recipe *r)
+{
+    enum { REPAIRS = 40 };
+    for (int i = 0; i < REPAIRS; i++) {
+        trial *t = prepare(r);
+        if (run(t, TH_ERRORS_RAISE) == TH_OK)
+            return t;
+        assert_clean_refusal(t);
+        const int blamed = t->blamed - 1;
+        tear_down();
+        if (blamed < 0 || blamed >= r->f->count)
+            break;
+        const int64_t side = r->of[blamed].s.size[0];
+        const shape s = cube((int)random_int(1, side > 4 ? 3 : 5), side);
+        r->of[blamed] = random_ingredient(&r->f->parameters[blamed], s);
+    }
+    return NULL;
+}
+
+recipe valid_call(const function *f, int n)
+{
+    enum { ATTEMPTS = 2000, LARGE_ATTEMPTS = 4 };
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        recipe r = random_call(f, n % 4 == 3 && attempt < LARGE_ATTEMPTS);
+        const trial *t = repair(&r);
+        if (!t)
+            continue;
+        /* An output keeps its strides only if it has the right shape already. */
+        for (int i = 0; i < f->count && n % 2 && !is_named(f, UNINITIALISED); i++)
+            if (f->parameters[i].what == A_TENSOR && t->after[i].values)
+                r.of[i].s = t->after[i].s;
+        const bool still_valid = n % 2 == 0 || run_once(&r)->status == TH_OK;
+        tear_down();
+        if (still_valid)
+            return r;
+    }
+    ck_abort_msg("no valid call was found; the last error was \"%s\"", THLastError());
+}
