@@ -23,6 +23,9 @@ include mk/tools.mk
 include mk/fuzz.mk
 include mk/thx.mk
 include mk/python.mk
+include mk/surface.mk
+include mk/huge.mk
+include mk/sanitize.mk
 include mk/examples.mk
 include mk/bench.mk
 
