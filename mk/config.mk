@@ -22,7 +22,7 @@ BLAS_FLAGS := $(if $(BLAS_LIBS),-DTH_HAVE_BLAS -DTH_HAVE_LAPACK)
 
 CUDA_LIB := $(CUDA_HOME)/lib64
 CUDA_INCLUDES := -isystem $(CUDA_HOME)/include
-CUDA_LIBS := -L$(CUDA_LIB) -Wl,-rpath,$(CUDA_LIB) -lcudart -lcublas
+CUDA_LIBS := -L$(CUDA_LIB) -Wl,-rpath,$(CUDA_LIB) -lcudart -Wl,--push-state,--as-needed -lcublas -Wl,--pop-state
 NVCC_FLAGS := -std=c++17 -O2 $(INCLUDES) -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra \
 	$(if $(WERROR),-Werror all-warnings -Xcompiler -Werror) \
 	$(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(arch),code=sm_$(arch)) \

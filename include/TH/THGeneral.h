@@ -13,6 +13,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "THFlavour.h"
 #include "THStatus.h"
 
 #ifdef __cplusplus
@@ -25,11 +26,6 @@
 #define TH_NO_RETURN __attribute__((noreturn))
 #define TH_UNUSED __attribute__((unused))
 #define TH_UNREACHABLE __builtin_unreachable();
-
-/** The value by which an index tensor names the first position. Dimensions always count from 0. */
-#ifndef TH_INDEX_BASE
-#define TH_INDEX_BASE 0
-#endif
 
 #ifndef M_PI
 #define M_PI 3.14159265358979323846
@@ -133,6 +129,9 @@ TH_API void *THTryRealloc(void *ptr, ptrdiff_t size);
 TH_API void THFree(void *ptr);
 /** Sets the function that this thread calls to free memory when an allocation fails. */
 TH_API void THSetGCHandler(void (*handler)(void *data), void *data);
+/** Reports bytes that the caller has taken, or given back if negative; storages do it themselves. In the Torch7 flavour
+ * the GC handler runs whenever their sum passes a limit, which starts at 300 MB. Otherwise it does nothing. */
+TH_API void THHeapUpdate(ptrdiff_t size);
 
 /** Sets how many threads CPU kernels use. */
 TH_API void THSetNumThreads(int num_threads);

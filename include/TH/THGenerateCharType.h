@@ -1,6 +1,8 @@
 /* Includes TH_GENERIC_FILE for Char. */
+#include "THFlavour.h"
+
 #define Real Char
-#define real int8_t
+#define real THChar
 #define ureal uint8_t
 #define accreal int64_t
 #define THInf INT8_MAX

@@ -1,4 +1,4 @@
-/* The CPU's random generator, MT19937, and single draws from it. Threads may share a generator. */
+/* The CPU's random generator, MT19937, and single draws from it. */
 #ifndef TH_RANDOM_INC
 #define TH_RANDOM_INC
 
@@ -6,7 +6,11 @@
 
 #define torch_Generator "torch.Generator"
 
+/** Threads may share one, except in the Torch7 flavour, where it is plain data. */
 typedef struct THGenerator THGenerator;
+#ifdef TH_TORCH7
+#define THGeneratorState THGenerator
+#endif
 
 /** All that a generator remembers: the 5048 bytes of THByteTensor_getRNGState. */
 typedef struct THGeneratorState {
@@ -22,6 +26,10 @@ typedef struct THGeneratorState {
     double normal_rho;
     int normal_is_valid;
 } THGeneratorState;
+
+#ifdef TH_TORCH7
+TH_API int THGenerator_isValid(THGenerator *generator);
+#endif
 
 /** A generator seeded by the operating system. */
 TH_API THGenerator *THGenerator_new(void);

@@ -147,6 +147,8 @@ THC_API THAllocator *THCState_getCudaHostAllocator(THCState *state);
 THC_API THAllocator *THCState_getCudaUVAAllocator(THCState *state);
 /** Sets the function that is called to free device memory when an allocation fails. */
 THC_API void THCSetGCHandler(THCState *state, void (*handler)(void *data), void *data);
+/** THHeapUpdate for device memory and that handler. */
+THC_API void THCHeapUpdate(THCState *state, ptrdiff_t size);
 
 /** Memory on the current device, for use on the current stream. A size of 0 gives NULL. */
 THC_API cudaError_t THCudaMalloc(THCState *state, void **ptr, size_t size);

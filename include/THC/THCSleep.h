@@ -4,6 +4,6 @@
 #include "THCGeneral.h"
 
 /** Keeps the current stream busy for about `cycles` clock cycles. The host back end sleeps as many nanoseconds. */
-THC_API void THC_sleep(THCState *state, int64_t cycles);
+THC_API void THC_sleep(THCState *state, THCCycles cycles);
 
 #endif

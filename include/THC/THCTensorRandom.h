@@ -15,11 +15,11 @@ THC_API void THCRandom_shutdown(THCState *state);
 /* The All forms give every device the same seed; the other functions concern the current device. */
 
 /** Take a seed from the operating system, and return it. */
-THC_API uint64_t THCRandom_seed(THCState *state);
-THC_API uint64_t THCRandom_seedAll(THCState *state);
-THC_API void THCRandom_manualSeed(THCState *state, uint64_t seed);
-THC_API void THCRandom_manualSeedAll(THCState *state, uint64_t seed);
-THC_API uint64_t THCRandom_initialSeed(THCState *state);
+THC_API THCSeed THCRandom_seed(THCState *state);
+THC_API THCSeed THCRandom_seedAll(THCState *state);
+THC_API void THCRandom_manualSeed(THCState *state, THCSeed seed);
+THC_API void THCRandom_manualSeedAll(THCState *state, THCSeed seed);
+THC_API THCSeed THCRandom_initialSeed(THCState *state);
 
 /** Resizes `saved` to a record of the generator, and of the MTGP32 states if they exist. */
 THC_API void THCRandom_getRNGState(THCState *state, THByteTensor *saved);

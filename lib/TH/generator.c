@@ -8,13 +8,15 @@ _Static_assert(sizeof(THGeneratorState) == 5048, "saved generators have this siz
 THStatus th_lock_generator(THGenerator *generator, int position)
 {
     TH_REQUIRE(generator, position, "generator is NULL");
-    pthread_mutex_lock(&generator->mutex);
+    if (!th_flavour.plain_generator)
+        pthread_mutex_lock(&generator->mutex);
     return TH_OK;
 }
 
 void th_unlock_generator(THGenerator *generator)
 {
-    pthread_mutex_unlock(&generator->mutex);
+    if (!th_flavour.plain_generator)
+        pthread_mutex_unlock(&generator->mutex);
 }
 
 static THStatus get_state(THGenerator *generator, int position, THGeneratorState *state)

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "TH/THAllocator.h"
-#include "core/status.h"
+#include "core/heap.h"
 
 enum { ALIGNED_ABOVE = 5120, ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
 
@@ -14,6 +14,12 @@ void THSetGCHandler(void (*handler)(void *data), void *data)
 {
     gc_handler = handler;
     gc_data = data;
+}
+
+void THHeapUpdate(ptrdiff_t size)
+{
+    static th_heap heap = TH_EMPTY_HEAP;
+    th_heap_update(&heap, size, gc_handler, gc_data);
 }
 
 static void *allocate(size_t size)

@@ -56,7 +56,7 @@ static void draw_integers(THGeneratorState *state, const th_distribution *distri
                           int64_t count)
 {
     const uint64_t range = distribution->range, lowest = distribution->lowest;
-    const bool wide = range > UINT32_MAX && (type == TH_Long || th_is_floating(type));
+    const bool wide = !th_flavour.one_word_draws && range > UINT32_MAX && (type == TH_Long || th_is_floating(type));
     uint32_t words[2 * BATCH];
     th_twister_words(state, words, wide ? 2 * count : count);
     for (int64_t i = 0; i < count; i++) {
@@ -69,13 +69,14 @@ static void draw_integers(THGeneratorState *state, const th_distribution *distri
 static th_type draw_batch(THGeneratorState *state, const th_distribution *distribution, th_type type, batch *values,
                           int64_t count)
 {
+    if (distribution->law == TH_UNIFORM && !th_flavour.one_word_draws) {
+        draw_uniform(state, type, values, count, distribution->a, distribution->b);
+        return type;
+    }
     switch (distribution->law) {
     case TH_INTEGERS:
         draw_integers(state, distribution, type, values->integers, count);
         return TH_Long;
-    case TH_UNIFORM:
-        draw_uniform(state, type, values, count, distribution->a, distribution->b);
-        return type;
     case TH_GEOMETRIC:
         for (int64_t i = 0; i < count; i++)
             values->integers[i] = (int64_t)th_twister_draw(state, distribution); /* below 2^59 for any p */
@@ -108,8 +109,13 @@ static void fill_bernoulli(THGeneratorState *state, double p, const th_loop *loo
         const int64_t count = th_min(BATCH, loop->count - first);
         if (loop->operands > 1)
             th_load_steps(loop, 1, first, count, chances);
-        th_twister_words(state, words, 2 * count);
-        make_trials(values, words, count, chances);
+        if (th_flavour.one_word_draws) {
+            for (int64_t i = 0; i < count; i++)
+                values[i] = (float)th_twister_draw(state, &(th_distribution){TH_BERNOULLI, .a = chances[i]});
+        } else {
+            th_twister_words(state, words, 2 * count);
+            make_trials(values, words, count, chances);
+        }
         th_store_steps(loop, first, count, TH_Float, values);
     }
 }
@@ -190,11 +196,12 @@ THStatus th_twister_fill(TH_UNUSED th_call *call, void *generator, const th_dist
 
     TH_TRY(th_lock_generator(generator, 2));
     THGeneratorState *state = &((THGenerator *)generator)->state;
+    const bool in_place = th_is_dense(out) && !th_flavour.one_word_draws;
     if (distribution->law == TH_BERNOULLI)
         fill_bernoulli(state, distribution->a, &loop);
-    else if (distribution->law == TH_UNIFORM && th_is_dense(out))
+    else if (distribution->law == TH_UNIFORM && in_place)
         draw_uniform(state, out->type, out->data, loop.count, distribution->a, distribution->b);
-    else if (distribution->law == TH_NORMAL && th_is_dense(out) && loop.count >= GROUP)
+    else if (distribution->law == TH_NORMAL && in_place && loop.count >= GROUP)
         fill_normal_groups(state, out->type, out->data, loop.count, distribution->a, distribution->b);
     else
         fill_in_batches(state, distribution, &loop);

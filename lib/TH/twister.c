@@ -86,8 +86,8 @@ uint64_t th_twister_pair(THGeneratorState *state)
 
 static double unit(THGeneratorState *state)
 {
-    const uint32_t high = th_twister_word(state);
-    return th_unit_double(high, th_twister_word(state));
+    const uint32_t word = th_twister_word(state);
+    return th_flavour.one_word_draws ? word * 0x1p-32 : th_unit_double(word, th_twister_word(state));
 }
 
 static double standard_normal(THGeneratorState *state)

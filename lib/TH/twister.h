@@ -5,11 +5,12 @@
 #include <pthread.h>
 
 #include "TH/THRandom.h"
+#include "core/flavour.h"
 #include "core/random.h"
 
 struct THGenerator {
-    pthread_mutex_t mutex;
     THGeneratorState state;
+    pthread_mutex_t mutex; /* unless th_flavour.plain_generator */
 };
 
 /* These take the state of a locked generator. */

@@ -1,10 +1,11 @@
 /* The solvers of cuBLAS. */
-#include "THC/libraries.h"
+#include "THC/cublas.h"
 #include "THC/solver.h"
 
 /* Calls the routine for the problem's type; its reals are passed as void pointers. */
-#define CUBLAS(p, name, ...) \
-    THC_BLAS_STATUS((p)->type == TH_Float ? cublasS##name(__VA_ARGS__) : cublasD##name(__VA_ARGS__))
+#define CUBLAS(p, name, ...)                                                      \
+    THC_BLAS_STATUS((p)->type == TH_Float ? thc_cublas.cublasS##name(__VA_ARGS__) \
+                                          : thc_cublas.cublasD##name(__VA_ARGS__))
 
 static cublasOperation_t operation_of(const struct th_lapack *p)
 {

@@ -1,6 +1,7 @@
 /* A state's memory: its allocators, and the table through which the core reaches them. */
 #include "THC/THC.h"
 #include "THC/state.h"
+#include "core/heap.h"
 
 /* These accept a state that is yet to be initialised. */
 static THStatus check_not_null(const void *pointer, int position, const char *name)
@@ -43,6 +44,15 @@ void THCSetGCHandler(THCState *state, void (*handler)(void *data), void *data)
         state->gcHandler = handler;
         state->gcData = data;
     }
+}
+
+void THCHeapUpdate(THCState *state, ptrdiff_t size)
+{
+    static th_heap heap = TH_EMPTY_HEAP;
+    if (size <= 0)
+        th_heap_update(&heap, size, NULL, NULL); /* a finaliser may outlive the state */
+    else if (EXISTS(state))
+        th_heap_update(&heap, size, state->gcHandler, state->gcData);
 }
 
 /* One request to an allocator, for the current device. */
@@ -280,6 +290,11 @@ static THStatus reallocate(th_call *call, th_storage *storage, size_t old_bytes,
     return switch_back(call, home, replace_data(call, storage, old_bytes, new_bytes));
 }
 
+static void track(th_call *call, ptrdiff_t change)
+{
+    THCHeapUpdate(call->state, change);
+}
+
 const th_memory thc_device_memory = {
     .allocate = allocate,
     .release = release,
@@ -288,6 +303,7 @@ const th_memory thc_device_memory = {
     .adopt = adopt,
     .reallocate = reallocate,
     .free_data = free_data,
+    .track = track,
     .transfer = transfer,
     .reaches = reaches,
     .switch_to = switch_to,

@@ -1,4 +1,5 @@
 /* The errors of CUDA and its libraries, as our own. */
+#include "THC/cublas.h"
 #include "THC/state.h"
 
 static bool means_wrong_architecture(cudaError_t error)
@@ -26,7 +27,8 @@ THStatus thc_blas_status(cublasStatus_t status, const char *file, int line)
 {
     if (status == CUBLAS_STATUS_SUCCESS)
         return TH_OK;
-    th_record_failure(file, line, 0, "cublas runtime error (%d): %s", status, cublasGetStatusString(status));
+    TH_TRY(thc_load_cublas());
+    th_record_failure(file, line, 0, "cublas runtime error (%d): %s", status, thc_cublas.cublasGetStatusString(status));
     return status == CUBLAS_STATUS_ALLOC_FAILED ? TH_NO_MEMORY : TH_DEVICE_ERROR;
 }
 

@@ -1,6 +1,6 @@
 #include "THC/gemm.h"
 
-#include "THC/libraries.h"
+#include "THC/cublas.h"
 
 static cublasOperation_t operation_of(th_gemm_operand operand)
 {
@@ -20,18 +20,18 @@ static THStatus multiply(th_call *call, const th_gemm *p, bool by_address)
     const th_gemm_operand a = p->a, b = p->b, c = p->c;
 
     if (by_address)
-        return THC_BLAS_STATUS(cublasGemmBatchedEx(handle, operation_of(a), operation_of(b), p->m, p->n, p->k, alpha,
-                                                   (const void **)a.data, type, a.leading, (const void **)b.data, type,
-                                                   b.leading, beta, (void **)c.data, type, c.leading, p->batches,
-                                                   compute, CUBLAS_GEMM_DEFAULT));
+        return THC_BLAS_STATUS(thc_cublas.cublasGemmBatchedEx(
+            handle, operation_of(a), operation_of(b), p->m, p->n, p->k, alpha, (const void **)a.data, type, a.leading,
+            (const void **)b.data, type, b.leading, beta, (void **)c.data, type, c.leading, p->batches, compute,
+            CUBLAS_GEMM_DEFAULT));
     if (p->batches == 1)
-        return THC_BLAS_STATUS(cublasGemmEx(handle, operation_of(a), operation_of(b), p->m, p->n, p->k, alpha, a.data,
-                                            type, a.leading, b.data, type, b.leading, beta, c.data, type, c.leading,
-                                            compute, CUBLAS_GEMM_DEFAULT));
-    return THC_BLAS_STATUS(cublasGemmStridedBatchedEx(handle, operation_of(a), operation_of(b), p->m, p->n, p->k, alpha,
-                                                      a.data, type, a.leading, a.batch_stride, b.data, type, b.leading,
-                                                      b.batch_stride, beta, c.data, type, c.leading, c.batch_stride,
-                                                      p->batches, compute, CUBLAS_GEMM_DEFAULT));
+        return THC_BLAS_STATUS(thc_cublas.cublasGemmEx(handle, operation_of(a), operation_of(b), p->m, p->n, p->k,
+                                                       alpha, a.data, type, a.leading, b.data, type, b.leading, beta,
+                                                       c.data, type, c.leading, compute, CUBLAS_GEMM_DEFAULT));
+    return THC_BLAS_STATUS(thc_cublas.cublasGemmStridedBatchedEx(
+        handle, operation_of(a), operation_of(b), p->m, p->n, p->k, alpha, a.data, type, a.leading, a.batch_stride,
+        b.data, type, b.leading, b.batch_stride, beta, c.data, type, c.leading, c.batch_stride, p->batches, compute,
+        CUBLAS_GEMM_DEFAULT));
 }
 
 THStatus thc_gemm(th_call *call, const th_gemm *problem)

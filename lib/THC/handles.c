@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include "THC/cublas.h"
 #include "THC/state.h"
 
 static THStatus resolve_symbols(const thc_library *library)
@@ -90,19 +91,33 @@ THStatus thc_handle(th_call *call, const thc_handle_kind *kind, void **handle)
     return get_handle(call->state, kind, call->device, 1, handle);
 }
 
+struct thc_cublas thc_cublas;
+
+#define SYMBOL(name) {TH_CONCAT_STRING_2(name, ), &thc_cublas.name},
+static thc_library cublas_library = {
+    .file = TH_CONCAT_STRING_2(libcublas.so., CUBLAS_VER_MAJOR),
+    .symbols = (const struct thc_symbol[]){THC_CUBLAS_FUNCTIONS(SYMBOL){NULL, NULL}},
+};
+
+THStatus thc_load_cublas(void)
+{
+    return thc_load_library(&cublas_library);
+}
+
 static THStatus create_blas(void **handle)
 {
-    return THC_BLAS_STATUS(cublasCreate((cublasHandle_t *)handle));
+    TH_TRY(thc_load_cublas());
+    return THC_BLAS_STATUS(thc_cublas.cublasCreate((cublasHandle_t *)handle));
 }
 
 static THStatus set_blas_stream(void *handle, cudaStream_t stream)
 {
-    return THC_BLAS_STATUS(cublasSetStream(handle, stream));
+    return THC_BLAS_STATUS(thc_cublas.cublasSetStream(handle, stream));
 }
 
 static void destroy_blas(void *handle)
 {
-    cublasDestroy(handle);
+    thc_cublas.cublasDestroy(handle);
 }
 
 static struct {
@@ -191,8 +206,9 @@ THStatus thc_blas_handle(th_call *call, cublasHandle_t *handle)
     const cublasMath_t mode =
         __atomic_load_n(&state->allowTF32, __ATOMIC_RELAXED) ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
     TH_TRY(get_handle(state, &blas, call->device, current_index(state, &blas), (void **)handle));
-    TH_TRY(THC_BLAS_STATUS(cublasSetPointerMode(*handle, CUBLAS_POINTER_MODE_HOST)));
-    return THC_BLAS_STATUS(cublasSetMathMode(*handle, mode | CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
+    TH_TRY(THC_BLAS_STATUS(thc_cublas.cublasSetPointerMode(*handle, CUBLAS_POINTER_MODE_HOST)));
+    return THC_BLAS_STATUS(
+        thc_cublas.cublasSetMathMode(*handle, mode | CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
 }
 
 void THCState_reserveBlasHandles(THCState *state, int count)

@@ -2,22 +2,17 @@
 #include "core/arrange.h"
 #include "core/backend.h"
 #include "core/copy.h"
+#include "core/flavour.h"
 #include "core/operand.h"
 
 /* From these sizes on, a piece is worth a copy of its own, whose kernels suit any alignment. */
 enum { LARGE_PIECE_BYTES = 1 << 22, LONG_ROW_BYTES = 256 };
 
-#ifdef TH_TORCH7
-enum { PADS_RANKS = true }; /* missing trailing dimensions count as size 1 */
-#else
-enum { PADS_RANKS = false };
-#endif
-
 /* There may be more inputs than th_read can keep track of, so this file looks for aliasing itself. */
 static THStatus view_input(th_arg result, th_tensor *tensor, int rank, th_view *view)
 {
     TH_TRY(th_view_of((th_arg){tensor, "an input", 2, result.on_host, result.type}, view));
-    while (PADS_RANKS && view->shape.rank > 0 && view->shape.rank < rank)
+    while (th_flavour.cat_pads_ranks && view->shape.rank > 0 && view->shape.rank < rank)
         th_insert_dim(view, view->shape.rank, 1, 1);
     return TH_OK;
 }
@@ -109,7 +104,7 @@ THStatus th_concatenate(th_call *call, th_arg result, th_tensor *const tensors[]
 
     int rank = 0;
     TH_TRY(find_highest_rank(result, tensors, count, &rank));
-    if (dim == -1 - TH_INDEX_BASE)
+    if (dim == -1 - th_flavour.index_base)
         dim = rank - 1;
     if (dim < TH_MAX_RANK)
         rank = (int)th_max(rank, dim + 1);

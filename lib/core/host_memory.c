@@ -53,6 +53,11 @@ static THStatus reallocate(th_call *call, th_storage *storage, size_t old_bytes,
     return TH_OK;
 }
 
+static void track(th_call *call TH_UNUSED, ptrdiff_t change)
+{
+    THHeapUpdate(change);
+}
+
 static THStatus transfer(th_call *call TH_UNUSED, void *to, int to_device TH_UNUSED, const void *from,
                          int from_device TH_UNUSED, size_t bytes)
 {
@@ -68,5 +73,6 @@ const th_memory th_host_memory = {
     .adopt = adopt,
     .reallocate = reallocate,
     .free_data = free_data,
+    .track = track,
     .transfer = transfer,
 };

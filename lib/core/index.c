@@ -3,6 +3,7 @@
 #include "TH/THGeneral.h"
 #include "core/backend.h"
 #include "core/copy.h"
+#include "core/flavour.h"
 #include "core/operand.h"
 
 th_view th_table_origins(const struct th_index *problem)
@@ -52,8 +53,9 @@ static THStatus run(th_call *call, struct th_index *problem)
     if (problem->index.shape.rank == 0)
         return TH_OK;
     const th_shape *shape = &problem->table.shape;
-    problem->range = problem->dim == TH_FLAT ? (th_index_range){th_count(shape), 0, true}
-                                             : (th_index_range){shape->size[problem->dim], TH_INDEX_BASE, false};
+    problem->range = problem->dim == TH_FLAT
+                         ? (th_index_range){th_count(shape), 0, true}
+                         : (th_index_range){shape->size[problem->dim], th_flavour.index_base, false};
     return call->backend->index(call, problem);
 }
 

@@ -5,6 +5,7 @@
 #include "TH/THGeneral.h"
 #include "core/backend.h"
 #include "core/copy.h"
+#include "core/flavour.h"
 #include "core/map.h"
 #include "core/operand.h"
 
@@ -34,7 +35,7 @@ static THStatus read_mask(th_call *call, struct th_compact *problem, th_arg mask
 static THStatus compact(th_call *call, struct th_compact *problem, th_compact_action action)
 {
     problem->action = action;
-    problem->index_base = in_thc(call) ? TH_INDEX_BASE : 0;
+    problem->index_base = in_thc(call) ? th_flavour.index_base : 0;
     return problem->counts.count > 0 ? call->backend->compact(call, problem) : TH_OK;
 }
 

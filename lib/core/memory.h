@@ -20,6 +20,8 @@ typedef struct th_memory {
     THStatus (*reallocate)(th_call *call, th_storage *storage, size_t old_bytes, size_t new_bytes);
     /* Gives storage->data, which is not NULL, back to the storage's allocator. */
     THStatus (*free_data)(th_call *call, th_storage *storage);
+    /* Notes a change in the bytes that storages hold. Growth may run the GC handler. */
+    void (*track)(th_call *call, ptrdiff_t change);
 
     /* Copies bytes between any two of the host and the devices, in order with the current streams of both. If the host
      * is one of them, its memory is done with on return; a copy to the host also reports a pending fault. */

@@ -1,4 +1,5 @@
 #include "core/multinomial.h"
+#include "core/flavour.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -90,7 +91,7 @@ THStatus th_multinomial(th_call *call, th_source source, th_arg result, th_arg w
 
     struct th_choose choose = {.samples = samples,
                                .with_replacement = with_replacement,
-                               .index_base = call->device == TH_HOST ? 0 : TH_INDEX_BASE};
+                               .index_base = call->device == TH_HOST ? 0 : th_flavour.index_base};
     TH_TRY(grow_forest(call, &matrix, &choose.forest));
     TH_TRY(check_rows(call, weights, &matrix, &choose.forest, with_replacement ? 1 : samples));
     TH_TRY(th_write(call, result, &shape, TH_DENSE, &out));

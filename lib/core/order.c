@@ -5,6 +5,7 @@
 #include "TH/THGeneral.h"
 #include "core/backend.h"
 #include "core/copy.h"
+#include "core/flavour.h"
 #include "core/operand.h"
 
 static th_ordering plan_ordering(const th_view *input, const th_view *values, const th_view *indices, int dim,
@@ -21,7 +22,7 @@ static th_ordering plan_ordering(const th_view *input, const th_view *values, co
 /* TH returns indices from 0 in either flavour. */
 static int64_t index_base_of(const th_call *call)
 {
-    return call->state ? TH_INDEX_BASE : 0;
+    return call->state ? th_flavour.index_base : 0;
 }
 
 static THStatus take_first(th_call *call, const th_ordering *slices, int64_t count, bool sorted)

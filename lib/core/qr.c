@@ -3,6 +3,7 @@
 
 #include "core/copy.h"
 #include "core/factor.h"
+#include "core/flavour.h"
 #include "core/linalg.h"
 #include "core/operand.h"
 
@@ -114,5 +115,7 @@ THStatus th_gels(th_call *call, th_arg x, th_arg factors, th_arg b, th_arg a)
     TH_TRY(th_run_lapack(call, wide ? rotate : divide));
     if (wide)
         matrix = th_transpose_of(&matrix);
+    if (th_flavour.gels_cuts_result && !call->state)
+        th_narrow(&solution, 0, 0, n);
     return TH_DELIVER(call, {x, &solution, true}, {factors, &matrix, true});
 }

@@ -31,10 +31,12 @@ THStatus th_storage_new(th_call *call, void *data, ptrdiff_t size, void *allocat
 
     void *storage = NULL;
     const THStatus status = th_host_memory.allocate(call, call->memory->storage_bytes, &storage);
-    if (status == TH_OK)
+    if (status == TH_OK) {
         *result = memcpy(storage, &fields, call->memory->storage_bytes);
-    else if (fields.data != data)
+        call->memory->track(call, bytes);
+    } else if (fields.data != data) {
         call->memory->free_data(call, &fields);
+    }
     return status;
 }
 
@@ -61,9 +63,12 @@ THStatus th_storage_resize(th_call *call, th_storage_arg arg, ptrdiff_t size)
     if (size == storage->size)
         return TH_OK;
 
-    TH_TRY(th_memory_of(call, arg.on_host)->reallocate(call, storage, storage->size * th_width(arg.type), bytes));
+    const th_memory *memory = th_memory_of(call, arg.on_host);
+    const ptrdiff_t old_bytes = storage->size * th_width(arg.type);
+    TH_TRY(memory->reallocate(call, storage, old_bytes, bytes));
     storage->size = size;
     storage->flag |= TH_STORAGE_FREEMEM; /* whoever owned the old data, the new is ours */
+    memory->track(call, bytes - old_bytes);
     return TH_OK;
 }
 
@@ -82,6 +87,7 @@ THStatus th_storage_release(th_call *call, th_storage *storage)
             const THStatus freed = call->memory->free_data(call, storage);
             status = status == TH_OK ? freed : status;
         }
+        call->memory->track(call, -storage->size * th_width(call->type));
         th_storage *viewed = storage->flag & TH_STORAGE_VIEW ? storage->view : NULL;
         THFree(storage);
         storage = viewed;

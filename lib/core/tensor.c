@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "TH/THTensor.h"
+#include "core/flavour.h"
 #include "core/memory.h"
 #include "core/operand.h"
 
@@ -11,7 +12,8 @@ THStatus th_tensor_new(th_call *call, th_tensor **result)
     th_tensor *tensor = NULL;
     TH_TRY(th_host_memory.allocate(call, sizeof *tensor, (void **)&tensor));
     *tensor = (th_tensor){.refcount = 1, .flag = TH_TENSOR_REFCOUNTED};
-    const THStatus status = th_storage_new(call, NULL, 0, NULL, NULL, &tensor->storage);
+    const THStatus status =
+        th_flavour.lazy_storage ? TH_OK : th_storage_new(call, NULL, 0, NULL, NULL, &tensor->storage);
     if (status == TH_OK)
         *result = tensor;
     else
@@ -131,7 +133,7 @@ THStatus th_tensor_attach(th_call *call, th_arg arg, th_storage *storage, ptrdif
     TH_REQUIRE(arg.tensor, arg.position, "%s is NULL", arg.name);
     if (storage)
         th_storage_retain(storage);
-    else
+    else if (layout->shape.rank > 0 || !th_flavour.lazy_storage)
         TH_TRY(th_storage_new(call, NULL, 0, NULL, NULL, &storage));
 
     const THStatus status = make_room(call, arg, storage, offset, layout);

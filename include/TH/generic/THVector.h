@@ -17,6 +17,11 @@ TH_API void THVector_(cdiv)(real *z, const real *x, const real *y, const ptrdiff
 /** Draws from a normal distribution; `size` must be at least 16. */
 TH_API void THVector_(normal_fill)(real *data, const int64_t size, struct THGenerator *generator, const real mean, const real stddev);
 
+#ifdef TH_TORCH7
+/** Does nothing. */
+TH_API void THVector_(vectorDispatchInit)(void);
+#endif
+
 #if !defined(TH_REAL_IS_BYTE) && !defined(TH_REAL_IS_CHAR)
 TH_API void THVector_(abs)(real *y, const real *x, const ptrdiff_t n);
 #endif

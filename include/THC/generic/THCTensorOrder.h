@@ -13,7 +13,7 @@ THC_API void THCTensor_(topk)(THCState *state, THCTensor *values, THCudaLongTens
 /** The k-th smallest, counting from 1. */
 THC_API void THCTensor_(kthvalue)(THCState *state, THCTensor *values, THCudaLongTensor *indices, THCTensor *t, int64_t k, int dim, int keepdim);
 /** The middle of the sorted slice; the lower one if there are two. */
-THC_API void THCTensor_(median)(THCState *state, THCTensor *values, THCudaLongTensor *indices, THCTensor *t, int dim, int keepdim);
+THC_API void THCTensor_(median)(THCState *state, THCTensor *values, THCudaLongTensor *indices, THCTensor *t, THCDim dim, int keepdim);
 /** As median, but NaN for a slice that holds any. */
 THC_API void THCTensor_(medianOrNaN)(THCState *state, THCTensor *values, THCudaLongTensor *indices, THCTensor *t, int dim, int keepdim);
 /** The median of the elements that are not NaN; NaN if there are none. */

@@ -16,12 +16,14 @@
     (&(th_gemm_args){transa, transb, m, n, k, SCALAR(alpha), RAW(7, a, lda), RAW(9 + (strided), b, ldb), SCALAR(beta), \
                      RAW(12 + 2 * (strided), c, ldc)})
 
+#if !IS_TYPE(Half) /* whose result type depends on the flavour */
 real BLAS(dot)(THCState *state, int64_t n, real *x, int64_t incx, real *y, int64_t incy)
 {
     th_scalar sum = {0};
     RUN(th_raw_dot(call, n, RAW(2, x, incx), RAW(4, y, incy), &sum));
     return TO_REAL(sum);
 }
+#endif
 
 void BLAS(gemm)(THCState *state, char transa, char transb, int64_t m, int64_t n, int64_t k, real alpha, real *a,
                 int64_t lda, real *b, int64_t ldb, real beta, real *c, int64_t ldc)

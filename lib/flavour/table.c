@@ -1,0 +1,14 @@
+#include "TH/THFlavour.h"
+#include "core/flavour.h"
+
+const th_flavour_table th_flavour = {
+    .index_base = TH_INDEX_BASE,
+#ifdef TH_TORCH7
+    .lazy_storage = true,
+    .tracks_heap = true,
+    .plain_generator = true,
+    .one_word_draws = true,
+    .cat_pads_ranks = true,
+    .gels_cuts_result = true,
+#endif
+};
