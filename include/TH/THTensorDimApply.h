@@ -16,10 +16,16 @@
 #define TH_TENSOR_DIM_APPLY(T, t, dim, ...) TH_DIM_APPLY((1, T, t), t, dim, (), __VA_ARGS__)
 #define TH_TENSOR_DIM_APPLY2(T1, t1, T2, t2, dim, ...) \
     TH_DIM_APPLY((2, T1, t1, T2, t2), t1, dim, (TH_DIM_APPLY_MATCH(t1, t2, dim)), __VA_ARGS__)
+#ifdef TH_TORCH7
+#define TH_TENSOR_DIM_APPLY3(T1, t1, T2, t2, T3, t3, dim, ...)                                                     \
+    TH_DIM_APPLY((3, T1, t1, T2, t2, T3, t3), t1, dim, (TH_TENSOR_DIM_APPLY3_SIZE_EQ_EXCEPT_DIM(t1, t2, t3, dim)), \
+                 __VA_ARGS__)
+#else
 /** `sizeCheck` names a macro of (t1, t2, t3, dim) that raises for bad shapes: the next one, or the client's own, which
  * may count with TH_TENSOR_DIM_APPLY_i. The loop covers the slices of `t1`. */
 #define TH_TENSOR_DIM_APPLY3(T1, t1, T2, t2, T3, t3, dim, sizeCheck, ...) \
     TH_DIM_APPLY((3, T1, t1, T2, t2, T3, t3), t1, dim, (sizeCheck(t1, t2, t3, dim)), __VA_ARGS__)
+#endif
 #define TH_TENSOR_DIM_APPLY3_SIZE_EQ_EXCEPT_DIM(t1, t2, t3, dim) \
     TH_DIM_APPLY_MATCH(t1, t2, dim) TH_DIM_APPLY_MATCH(t1, t3, dim)
 

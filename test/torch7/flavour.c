@@ -40,6 +40,8 @@ TEST(returned_indices_count_from_one_only_in_thc)
     LongTensor *indices = empty_tensor(OF(Long));
     CALL(sort, EMPTY(), indices, t, 0, 0);
     ASSERT_ELEMENTS(indices, base + 2, base, base + 1);
+    CALL(max, EMPTY(), indices, t, 0, 1);
+    ASSERT_ELEMENTS(indices, base + 1);
     CALL(nonzero, indices, t);
     ASSERT_ELEMENTS(indices, base + 1, base + 2);
 }
@@ -133,6 +135,13 @@ TEST(each_uniform_value_is_one_word)
     ASSERT_VALUES(longs, integers, COUNT, EXACT);
     CALL(normal, t, &generator, 0, 1);
     ASSERT_VALUES(t, normal, COUNT, EXACT);
+}
+
+TEST(the_loop_over_three_tensors_takes_no_size_check)
+{
+    Tensor *sum = VECTOR(0), *a = VECTOR(1, 2), *b = VECTOR(10, 20, 30);
+    TH_TENSOR_DIM_APPLY3(float, sum, float, a, float, b, 0, *sum_data = a_data[a_size - 1] + b_data[b_size - 1];)
+    ASSERT_ELEMENTS(sum, 32);
 }
 
 TEST(least_squares_leaves_out_the_residuals)
