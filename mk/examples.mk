@@ -5,6 +5,11 @@ $(BUILD)/bin/%: examples/%.c $(wildcard examples/*.h) | all
 	@$(EXAMPLE_CC) -std=c11 $(CFLAGS) $(WARNINGS) -I$(BUILD)/include $(CUDA_INCLUDES) $(LDFLAGS) $< -o $@ $(EXAMPLE_LIBS)
 EXAMPLE_CC = $(CC)
 
+$(BUILD)/bin/%: examples/%.cu | all
+	@mkdir -p $(@D) && echo "  compile $<"
+	@$(NVCC) $(filter-out $(INCLUDES),$(NVCC_FLAGS)) -I$(BUILD)/include -cudart shared $< -o $@ -L$(BUILD)/lib -L$(CUDA_LIB) \
+		-lTHC -lTH -Xlinker -rpath,'$$ORIGIN/../lib:$(CUDA_LIB)'
+
 $(BUILD)/own.txt: $(wildcard *.md docs/*.md include/*/*.h include/*/generic/*.h)
 	@mkdir -p $(@D) && cat $^ > $@
 

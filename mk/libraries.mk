@@ -3,10 +3,11 @@ objects = $(patsubst %,$(OBJ)/$(1)%.o,$(wildcard $(2)))
 SHARED_GENERIC := $(filter-out %/instantiate.c,$(wildcard lib/generic/*.c))
 
 # Both libraries link the core and the CPU kernels, so neither exports a private name for the other.
-COMMON_OBJECTS := $(call objects,,lib/core/*.c lib/TH/kernels/*.c)
-TH_OBJECTS := $(call objects,,lib/TH/*.c) $(call objects,TH/,$(SHARED_GENERIC) lib/TH/generic/*.c)
+COMMON_OBJECTS := $(call objects,,lib/core/*.c lib/TH/kernels/*.c lib/flavour/table.c)
+TH_OBJECTS := $(call objects,,lib/TH/*.c lib/flavour/TH.c) $(call objects,TH/,$(SHARED_GENERIC) lib/TH/generic/*.c)
 THC_OBJECTS := $(call objects,,lib/THC/kernels/*.cu) \
 	$(foreach type,$(TYPES),$(call objects,$(type)/,lib/THC/kernels/generic/*.cu)) $(OBJ)/THC/functions.o
+THC_FLAVOUR := $(OBJ)/lib/flavour/THC.c.o
 
 LIBRARIES := $(BUILD)/lib/libTH.so $(if $(filter 1,$(CUDA)),$(BUILD)/lib/libTHC.so)
 HEADERS := $(addprefix $(BUILD)/,$(shell find include/TH $(if $(filter 1,$(CUDA)),include/THC) -type f))
@@ -19,7 +20,7 @@ $(BUILD)/include/%: include/%
 
 $(OBJ)/lib/%.c.o: lib/%.c
 	$(call compile,$(CC) $(C_FLAGS) $(BLAS_FLAGS) $(CFLAGS) $(EXTRA_FLAGS),$<)
-$(OBJ)/lib/THC/%.c.o: EXTRA_FLAGS = $(CUDA_INCLUDES)
+$(OBJ)/lib/THC/%.c.o %/lib/flavour/THC.c.o: EXTRA_FLAGS = $(CUDA_INCLUDES)
 $(OBJ)/lib/TH/kernels/%.c.o: EXTRA_FLAGS = -ftree-vectorize -fvect-cost-model=dynamic
 
 $(OBJ)/TH/lib/%.c.o: lib/%.c
@@ -50,6 +51,6 @@ $(BUILD)/lib/libTH.so: $(COMMON_OBJECTS) $(TH_OBJECTS) mk/exports.map
 	@mkdir -p $(@D) && echo "  link $@"
 	@$(LINK_SHARED)
 
-$(BUILD)/lib/libTHC.so: $(THC_OBJECTS) $(COMMON_OBJECTS) $(BUILD)/lib/libTH.so
+$(BUILD)/lib/libTHC.so: $(THC_OBJECTS) $(COMMON_OBJECTS) $(THC_FLAVOUR) $(BUILD)/lib/libTH.so
 	@echo "  link $@"
 	@$(LINK_SHARED) $(CUDA_LIBS) -lstdc++

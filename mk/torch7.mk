@@ -15,18 +15,14 @@ $(TORCH7)/include/TH/THFlavour.h: include/TH/THFlavour.h
 
 $(OBJ)/torch7/lib/%.c.o: lib/%.c
 	$(call compile,$(CC) $(C_FLAGS) $(CFLAGS) $(EXTRA_FLAGS) -DTH_TORCH7,$<)
-%/lib/flavour/THC.c.o: EXTRA_FLAGS = $(CUDA_INCLUDES)
 
-# $(call flavour_objects,folder,library)
-flavour_objects = $(call objects,$(1),lib/flavour/table.c lib/flavour/$(2).c)
-$(BUILD)/lib/libTH.so: $(call flavour_objects,,TH)
-$(BUILD)/lib/libTHC.so: $(call flavour_objects,,THC)
+for_torch7 = $(patsubst $(OBJ)/lib/flavour/%,$(OBJ)/torch7/lib/flavour/%,$(1))
 
 # Its own sonames keep a program from loading the other flavour.
-$(TORCH7)/lib/libTH-torch7.so: $(COMMON_OBJECTS) $(TH_OBJECTS) $(call flavour_objects,torch7/,TH)
+$(TORCH7)/lib/libTH-torch7.so: $(call for_torch7,$(COMMON_OBJECTS) $(TH_OBJECTS))
 	@mkdir -p $(@D) && echo "  link $@"
 	@$(LINK_SHARED)
-$(TORCH7)/lib/libTHC-torch7.so: $(THC_OBJECTS) $(COMMON_OBJECTS) $(call flavour_objects,torch7/,THC) $(TORCH7)/lib/libTH.so
+$(TORCH7)/lib/libTHC-torch7.so: $(call for_torch7,$(THC_OBJECTS) $(COMMON_OBJECTS) $(THC_FLAVOUR)) $(TORCH7)/lib/libTH.so
 	@echo "  link $@"
 	@$(LINK_SHARED) $(CUDA_LIBS) -lstdc++
 $(TORCH7_LIBRARIES): %.so: %-torch7.so
