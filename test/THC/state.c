@@ -22,14 +22,14 @@ TEST(without_a_device_the_host_back_end_announces_itself)
 {
     const char *output = output_under("THC_BACKEND= CUDA_VISIBLE_DEVICES=");
     ASSERT_HAS(output, "no CUDA device, so running on the CPU");
-    ASSERT_HAS(output, "THC-host");
+    ASSERT_HAS(output, " on host: ");
 }
 
 TEST(a_forced_host_back_end_is_silent)
 {
     const char *output = output_under("THC_BACKEND=host");
     ck_assert_ptr_null(strstr(output, "no CUDA device"));
-    ASSERT_HAS(output, "THC-host");
+    ASSERT_HAS(output, " on host: ");
 }
 
 TEST(a_forced_back_end_never_falls_back)
