@@ -1,0 +1,59 @@
+/* Softmax, batch norm and random fills past 2^32 elements, in the narrowest type that each has. */
+#if HAS_MATH && IS_TYPE(Half)
+
+enum { SIDE = 65544 };
+
+/* Minus infinity, but for a 0 in the last row and column. */
+static Tensor *one_peak(int64_t columns)
+{
+    Tensor *t = OWN(CALL(newWithSize2d, SIDE, columns));
+    CALL(fill, t, REAL(-INFINITY));
+    CALL(set2d, t, SIDE - 1, columns - 1, REAL(0));
+    return t;
+}
+
+static Tensor *last_two(Tensor *matrix)
+{
+    return OWN(CALL(newNarrow, OWN(CALL(newSelect, matrix, 0, SIDE - 1)), 0, matrix->size[1] - 2, 2));
+}
+
+TYPED_TEST(softmax_reaches_the_last_row)
+{
+    Tensor *t = one_peak(SIDE + 1);
+    CALL(softmax, t, t, 1);
+    ASSERT_ELEMENTS(last_two(t), 0, 1);
+}
+
+TYPED_TEST(softmax_reaches_the_last_column)
+{
+    Tensor *t = one_peak(SIDE);
+    CALL(softmax, t, t, 0);
+    ASSERT_ELEMENTS(last_two(t), NAN, 1);
+}
+
+TYPED_TEST(batch_norm_reaches_the_last_element)
+{
+    Tensor *t = OWN(CALL(newWithSize2d, SIDE, SIDE));
+    THCudaTensor *mean = empty_tensor(OF(Float)), *invstd = empty_tensor(OF(Float));
+    CALL(fill, t, REAL(3));
+    CALL(set2d, t, SIDE - 1, SIDE - 1, REAL(4));
+    CALL(batchNormStats, mean, invstd, t, NULL, NULL, 0, 0);
+    CALL(batchNormApply, t, t, mean, invstd, NULL, NULL);
+    ASSERT_VALUES(last_two(t), VALUES(0, sqrtl(SIDE - 1)), 2, WITHIN(1, 0));
+}
+
+#elif IS_TYPE(Byte) && IN_THC
+
+TYPED_TEST(a_random_fill_does_not_repeat_after_2_to_the_32_elements)
+{
+    enum { SAMPLE = 64 };
+    const int64_t period = INT64_C(1) << 32;
+    Tensor *t = OWN(CALL(newWithSize1d, period + SAMPLE));
+    CALL(zero, t);
+    CALL(clampedRandom, t, 1, 256);
+    Tensor *head = OWN(CALL(newNarrow, t, 0, 0, SAMPLE)), *tail = OWN(CALL(newNarrow, t, 0, period, SAMPLE));
+    ck_assert_int_gt(CALL(minall, tail), 0);
+    ck_assert(!CALL(equal, head, tail));
+}
+
+#endif
