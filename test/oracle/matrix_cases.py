@@ -42,8 +42,8 @@ def product(draw: Draw) -> Case:
 def addmm(draw: Draw) -> Case:
     m, k, n = size(draw), size(draw), size(draw)
     self, mat1, mat2 = factors(draw, draw.broadcastable([m, n]), [m, k], [k, n])
-    beta, alpha = float(draw.randint(0, 2)), float(draw.randint(1, 2))
-    arguments = {"self": self, "mat1": mat1, "mat2": mat2, "beta": beta, "alpha": alpha}
+    beta, alpha = draw.randint(0, 2), draw.randint(1, 2)
+    arguments = {"self": self, "mat1": mat1, "mat2": mat2, "beta": float(beta), "alpha": float(alpha)}
     return Case(arguments, lambda **_: self.cpu().addmm(mat1.cpu(), mat2.cpu(), beta=beta, alpha=alpha), floor=8)
 
 
@@ -144,7 +144,8 @@ def places(draw: Draw, shape: list[int]) -> Tensor:
 def sparse(draw: Draw, shape: list[int], dtype: torch.dtype, sparse_dim: int = 2) -> Tensor:
     indices = places(draw, shape[:sparse_dim])
     values = draw.tensor([indices.shape[1], *shape[sparse_dim:]], torch.int32, -2, 2).to(dtype)
-    tensor = torch.sparse_coo_tensor(indices, values, shape)
+    # PyTorch's to_dense writes out of bounds unless every stride of the values is the usual one.
+    tensor = torch.sparse_coo_tensor(indices, values.clone(memory_format=torch.contiguous_format), shape)
     return tensor.coalesce() if draw.chance() else tensor
 
 
