@@ -4,7 +4,7 @@ PYTHON_TESTS ?= test_*.py
 
 .PHONY: test-python
 test: test-python
-test-python: all
+test-python: all $(BUILD)/bin/run_t7
 	@if [ -n '$(findstring -fsanitize,$(CFLAGS) $(LDFLAGS))' ]; then echo "python: skipped, since it cannot load a sanitized library"; \
 	elif ! $(PYTHON) -c 'import numpy' 2>/dev/null; then echo "python: skipped, since $(PYTHON) has no NumPy"; \
 	else BUILD=$(BUILD) HAS_THC=$(HAS_THC) THX_LIBRARY=$(BUILD)/lib/libTHX.so PYTHONPATH=examples \
