@@ -45,7 +45,14 @@ TH_INLINE void th_polar(float radius, float turn, float *x, float *y)
 /* `u` is in (0, 1], and `turn` in [0, 1]. */
 TH_INLINE void th_box_muller_float(float u, float turn, float *x, float *y)
 {
-    th_polar(sqrtf(-2 * th_plain_log(u)), turn, x, y);
+    const float square = -2 * th_plain_log(u);
+#ifdef __CUDA_ARCH__
+    float radius; /* within an ulp, and without sqrtf's branch */
+    asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(radius) : "f"(square));
+#else
+    const float radius = sqrtf(square);
+#endif
+    th_polar(radius, turn, x, y);
 }
 
 TH_INLINE void th_box_muller_double(double u, double turn, double *x, double *y)

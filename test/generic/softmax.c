@@ -41,10 +41,12 @@ TYPED_TEST(softmax_and_its_gradient_take_any_layout_and_dimension)
 
 TYPED_TEST(softmax_takes_rows_of_any_length)
 {
-    static const int lengths[] = {1,   2,   4,    8,    10,   23,   24,    25,    40,    100,   512,   520,
-                                  767, 769, 1000, 4099, 8192, 8200, 16384, 16392, 28001, 50257, 120001};
+    static const int lengths[] = {1,   2,   4,   8,    10,   23,   24,    25,    40,    61,    125,   127,
+                                  251, 512, 520, 1001, 8192, 8200, 16381, 16384, 16392, 50257, 65539, 140001};
     for (int i = 0; i < TH_COUNT_OF(lengths); i++)
         TYPED(check_softmax)(SHAPE(th_max(2, 7000 / lengths[i]), lengths[i]), 1, DENSE, DENSE);
+    if (on_cuda())
+        TYPED(check_softmax)(SHAPE(1, 270001), 1, DENSE, DENSE);
     TYPED(check_softmax)(SHAPE(70, 128), 1, OFFSET, DENSE);
     TYPED(check_softmax)(SHAPE(3, 2048), 1, DENSE, OFFSET);
 }
@@ -59,10 +61,10 @@ TYPED_TEST(softmax_takes_columns_of_any_length)
 
 TYPED_TEST(softmax_ignores_minus_infinity_and_spreads_nan)
 {
-    static const int lengths[] = {3, 32, 33};
+    static const int lengths[] = {3, 32, 301};
     for (int trial = 0; trial < 6; trial++) {
         const int length = lengths[trial / 2], dim = trial % 2;
-        value x[4 * 33], want[4 * 33];
+        value x[4 * 301], want[4 * 301];
         const value last[] = {-60000, -INFINITY, INFINITY, NAN};
         for (int i = 0; i < 4 * length; i++) {
             const int slice = dim ? i / length : i % 4, place = dim ? i % length : i / 4;

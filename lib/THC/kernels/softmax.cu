@@ -43,48 +43,165 @@ struct Softmax {
     }
 };
 
-/* Each team holds a row of whole, aligned packs in its registers. */
+template <typename Number>
+struct Summary {
+    Number peak, sum;
+
+    __device__ void raise(Number to)
+    {
+        if (to > peak)
+            *this = {to, sum * exp(peak - to)};
+    }
+};
+
+/* A row as packs that are aligned in `out`, and so reach past its ends. There they read as elements without a term. */
 template <typename Op>
-__global__ __launch_bounds__(MAX_THREADS) void rows_in_registers(const Op op, int team)
-{
+struct Row {
+    using T = typename Op::Element;
     using Number = typename Op::Number;
-    using P = Pack<typename Op::Element>;
-    const int packs = int(op.axis.length / P::size), member = threadIdx.x % team;
-    const int64_t row = int64_t(blockIdx.x) * (blockDim.x / team) + threadIdx.x / team, first = row * packs + member;
-    const int left = row < op.axis.outer ? packs - member : 0;
+    using P = Pack<T>;
 
-    P x[HELD_PACKS] = {}, g[HELD_PACKS] = {};
+    const Op &op;
+    int64_t start; /* of the first pack */
+    int begin, end;
+
+    __device__ Row(const Op &of, int64_t row) : op(of)
+    {
+        begin = int(reinterpret_cast<uintptr_t>(op.out + row * op.axis.length) / sizeof(T) % P::size);
+        start = row * op.axis.length - begin;
+        end = row < op.axis.outer ? begin + int(op.axis.length) : 0;
+    }
+
+    __device__ bool has(int pack) const { return pack * P::size < end; }
+    __device__ bool fills(int pack) const { return pack * P::size >= begin && (pack + 1) * P::size <= end; }
+    __device__ bool contains(int i) const { return i >= begin && i < end; }
+
+    __device__ P load(const T *operand, int pack) const
+    {
+        const T *from = operand + start + pack * P::size;
+        if (fills(pack) && is_aligned(from, sizeof(P)))
+            return *reinterpret_cast<const P *>(from);
+        P loaded;
 #pragma unroll
-    for (int i = 0; i < HELD_PACKS; i++)
-        if (i * team < left) {
-            x[i] = reinterpret_cast<const P *>(op.values)[first + i * team];
-            if (Op::backward)
-                g[i] = reinterpret_cast<const P *>(op.gradient)[first + i * team];
-        }
+        for (int k = 0; k < P::size; k++)
+            loaded.at[k] = contains(pack * P::size + k) ? from[k] : T(Op::backward ? 0 : -INFINITY);
+        return loaded;
+    }
 
-    Number peak = Op::LOWEST, sum = 0;
-    if (!Op::backward) {
+    /* Adds the packs first, first + step, ... to a summary. */
+    __device__ void add(Summary<Number> &summary, const P (&x)[HELD_PACKS], const P (&g)[HELD_PACKS], int first,
+                        int step) const
+    {
+        Number sum = 0;
 #pragma unroll
         for (int i = 0; i < HELD_PACKS; i++)
-            if (i * team < left)
+            if (has(first + i * step))
                 for (int k = 0; k < P::size; k++)
-                    peak = fmax(peak, Number(x[i].at[k]));
-        peak = across_team(peak, team, Op::LOWEST, Greater());
+                    sum += op.term(x[i].at[k], g[i].at[k], summary.peak);
+        summary.sum += sum;
     }
+
+    __device__ Number peak(const P (&x)[HELD_PACKS], int first, int step) const
+    {
+        Number highest = Op::LOWEST;
 #pragma unroll
-    for (int i = 0; i < HELD_PACKS; i++)
-        if (i * team < left)
-            for (int k = 0; k < P::size; k++)
-                sum += op.term(x[i].at[k], g[i].at[k], peak);
-    const Number factor = op.factor(across_team(sum, team, Number(0), Add()));
+        for (int i = 0; i < HELD_PACKS; i++)
+            if (has(first + i * step))
+                for (int k = 0; k < P::size; k++)
+                    highest = fmax(highest, Number(x[i].at[k]));
+        return highest;
+    }
+
+    __device__ void finish(const P (&x)[HELD_PACKS], const P (&g)[HELD_PACKS], int first, int step, Number highest,
+                           Number factor) const
+    {
 #pragma unroll
-    for (int i = 0; i < HELD_PACKS; i++)
-        if (i * team < left) {
+        for (int i = 0, pack = first; i < HELD_PACKS; i++, pack += step) {
+            if (!has(pack))
+                return;
             P result;
             for (int k = 0; k < P::size; k++)
-                result.at[k] = op.result(x[i].at[k], g[i].at[k], peak, factor);
-            reinterpret_cast<P *>(op.out)[first + i * team] = result;
+                result.at[k] = op.result(x[i].at[k], g[i].at[k], highest, factor);
+            T *to = op.out + start + pack * P::size;
+            if (fills(pack))
+                *reinterpret_cast<P *>(to) = result;
+            else
+                for (int k = 0; k < P::size; k++)
+                    if (contains(pack * P::size + k))
+                        to[k] = result.at[k];
         }
+    }
+};
+
+/* Each team holds a row in its registers. */
+template <typename Op>
+__global__ __launch_bounds__(MAX_THREADS) void rows_in_registers(const __grid_constant__ Op op, int team)
+{
+    using Number = typename Op::Number;
+    const int member = threadIdx.x % team;
+    const Row<Op> row(op, int64_t(blockIdx.x) * (blockDim.x / team) + threadIdx.x / team);
+    typename Row<Op>::P x[HELD_PACKS] = {}, g[HELD_PACKS] = {};
+#pragma unroll
+    for (int i = 0; i < HELD_PACKS; i++)
+        if (row.has(member + i * team)) {
+            x[i] = row.load(op.values, member + i * team);
+            if (Op::backward)
+                g[i] = row.load(op.gradient, member + i * team);
+        }
+    Summary<Number> summary = {Op::LOWEST, 0};
+    if (!Op::backward)
+        summary.peak = across_team(row.peak(x, member, team), team, Op::LOWEST, Greater());
+    row.add(summary, x, g, member, team);
+    row.finish(x, g, member, team, summary.peak, op.factor(across_team(summary.sum, team, Number(0), Add())));
+}
+
+/* A block takes a row, and keeps the first `kept` packs of its values, or of its gradient, in shared memory. */
+template <typename Op>
+__global__ __launch_bounds__(MAX_THREADS) void long_rows(const __grid_constant__ Op op, int kept)
+{
+    using Number = typename Op::Number;
+    using P = typename Row<Op>::P;
+    extern __shared__ __align__(16) char buffers[];
+    P *store = reinterpret_cast<P *>(buffers);
+    const int team = blockDim.x;
+    const Row<Op> row(op, blockIdx.x);
+    const auto *operand = Op::backward ? op.gradient : op.values;
+    P held[HELD_PACKS] = {}, other[HELD_PACKS] = {};
+    const auto &x = Op::backward ? other : held;
+
+    Summary<Number> summary = {Op::LOWEST, 0};
+    for (int first = threadIdx.x; row.has(first); first += HELD_PACKS * team) {
+#pragma unroll
+        for (int i = 0, pack = first; i < HELD_PACKS; i++, pack += team)
+            if (row.has(pack)) {
+                held[i] = row.load(operand, pack);
+                if (Op::backward && !op.logarithm)
+                    other[i] = row.load(op.values, pack);
+            }
+        if (!Op::backward)
+            summary.raise(row.peak(x, first, team));
+        row.add(summary, x, held, first, team);
+#pragma unroll
+        for (int i = 0; i < HELD_PACKS; i++)
+            if (first + i * team < kept)
+                store[first + i * team] = held[i];
+    }
+    if (!Op::backward)
+        summary.raise(across_team(summary.peak, team, Op::LOWEST, Greater()));
+    const Number factor = op.factor(across_team(summary.sum, team, Number(0), Add()));
+
+    /* Last to first, so that what was not kept is still in the cache. */
+    const int chunk = HELD_PACKS * team;
+    for (int first = row.end / P::size / chunk * chunk + threadIdx.x; first >= 0; first -= chunk) {
+#pragma unroll
+        for (int i = 0, pack = first; i < HELD_PACKS; i++, pack += team)
+            if (row.has(pack)) {
+                held[i] = pack < kept ? store[pack] : row.load(operand, pack);
+                if (Op::backward)
+                    other[i] = row.load(op.values, pack);
+            }
+        row.finish(x, held, first, team, summary.peak, factor);
+    }
 }
 
 /* Starts to copy elements into a buffer with 16 bytes to spare, and returns where they will be. They keep their
@@ -105,9 +222,9 @@ __device__ T *fetch(char *buffer, const T *from, int count)
     return to;
 }
 
-/* A block holds `rows` consecutive rows of any length and alignment in shared memory. */
+/* A block passes `rows` consecutive rows through shared memory, where small teams can take them element by element. */
 template <typename Op>
-__global__ __launch_bounds__(MAX_THREADS) void rows_in_shared_memory(const Op op, int team, int rows, int buffer_bytes)
+__global__ __launch_bounds__(THREADS) void short_rows(const Op op, int team, int rows, int buffer_bytes)
 {
     using T = typename Op::Element;
     using Number = typename Op::Number;
@@ -121,9 +238,6 @@ __global__ __launch_bounds__(MAX_THREADS) void rows_in_shared_memory(const Op op
     __pipeline_wait_prior(0);
     __syncthreads();
 
-    /* The stores of small teams would be scattered, so those go through shared memory too. */
-    const bool direct = team >= WARP;
-    T *to = direct ? out : x;
     for (int done = 0; done < count; done += blockDim.x / team * length) {
         const int row = done + threadIdx.x / team * length, end = min(row + length, count);
         Number peak = Op::LOWEST, sum = 0;
@@ -139,19 +253,12 @@ __global__ __launch_bounds__(MAX_THREADS) void rows_in_shared_memory(const Op op
         const Number factor = op.factor(across_team(sum, team, Number(0), Add()));
 #pragma unroll 4
         for (int i = row + member; i < end; i += team)
-            to[i] = op.result(x[i], g[i], peak, factor);
+            x[i] = op.result(x[i], g[i], peak, factor);
     }
-    if (direct)
-        return;
     __syncthreads();
     for (int i = threadIdx.x; i < count; i += blockDim.x)
         out[i] = x[i];
 }
-
-template <typename Number>
-struct Summary {
-    Number peak, sum;
-};
 
 /* Slices that are split among blocks take three launches, which pass summaries through scratch memory. */
 enum Phase { WHOLE, SUMMARISE_PARTS, MERGE_PARTS, FINISH_PARTS };
@@ -172,20 +279,17 @@ __global__ __launch_bounds__(THREADS) void slices_in_two_passes(const Op op, Pha
     const int64_t first = blockIdx.y * share + member, end = active ? th_min((blockIdx.y + 1) * share, length) : 0;
 
     P x[BATCH] = {}, g[BATCH] = {};
-    const auto load = [&](int64_t at) {
+    const auto load = [&](int64_t at, bool with_values) {
 #pragma unroll
         for (int i = 0; i < BATCH; i++)
             if (at + i * depth < end) {
-                x[i] = reinterpret_cast<const P *>(op.values)[start + (at + i * depth) * stride];
+                if (with_values)
+                    x[i] = reinterpret_cast<const P *>(op.values)[start + (at + i * depth) * stride];
                 if (Op::backward)
                     g[i] = reinterpret_cast<const P *>(op.gradient)[start + (at + i * depth) * stride];
             }
     };
     Summary<Number> total[N] = {};
-    const auto raise = [&](int k, Number peak) {
-        if (!Op::backward && peak > total[k].peak)
-            total[k] = {peak, total[k].sum * exp(total[k].peak - peak)};
-    };
 #pragma unroll
     for (int k = 0; k < N; k++)
         total[k] = phase == FINISH_PARTS && active ? summaries[column * N + k] : Summary<Number>{Op::LOWEST, 0};
@@ -195,18 +299,19 @@ __global__ __launch_bounds__(THREADS) void slices_in_two_passes(const Op op, Pha
 #pragma unroll
             for (int k = 0; k < N; k++) {
                 const Summary<Number> other = summaries[part * slices + column * N + k];
-                raise(k, other.peak);
+                total[k].raise(other.peak);
                 total[k].sum += Op::backward ? other.sum : other.sum * exp(other.peak - total[k].peak);
             }
     } else if (phase != FINISH_PARTS) {
         for (int64_t at = first; at < end; at += BATCH * depth) {
-            load(at);
+            load(at, !Op::backward || !op.logarithm);
 #pragma unroll
             for (int k = 0; k < N; k++) {
                 Number peak = Op::LOWEST, sum = 0;
                 for (int i = 0; i < BATCH; i++)
                     peak = at + i * depth < end ? fmax(peak, Number(x[i].at[k])) : peak;
-                raise(k, peak);
+                if (!Op::backward)
+                    total[k].raise(peak);
                 for (int i = 0; i < BATCH; i++)
                     sum += at + i * depth < end ? op.term(x[i].at[k], g[i].at[k], total[k].peak) : 0;
                 total[k].sum += sum;
@@ -217,7 +322,7 @@ __global__ __launch_bounds__(THREADS) void slices_in_two_passes(const Op op, Pha
 #pragma unroll
         for (int k = 0; k < N; k++) {
             if (!Op::backward)
-                raise(k, down_column<THREADS>(total[k].peak, width, Greater()));
+                total[k].raise(down_column<THREADS>(total[k].peak, width, Greater()));
             total[k].sum = down_column<THREADS>(total[k].sum, width, Add());
             if (phase != WHOLE && active && member == 0)
                 summaries[blockIdx.y * slices + column * N + k] = total[k];
@@ -231,7 +336,7 @@ __global__ __launch_bounds__(THREADS) void slices_in_two_passes(const Op op, Pha
     for (int k = 0; k < N; k++)
         factor[k] = op.factor(total[k].sum);
     for (int64_t at = first; at < end; at += BATCH * depth) {
-        load(at);
+        load(at, true);
 #pragma unroll
         for (int i = 0; i < BATCH; i++)
             if (at + i * depth < end) {
@@ -264,45 +369,58 @@ THStatus run_in_two_passes(th_call *call, const Op &op)
     return launch(call, kernel, split, op, FINISH_PARTS, width, parts, summaries);
 }
 
-/* The threads that share a row of `count` items, at about `each` for a thread. */
-int team_for(int64_t count, int each)
+template <typename Op>
+THStatus run_short_rows(th_call *call, const Op &op)
 {
-    const int64_t threads = th_ceil_div(count, each);
-    return threads <= WARP ? power_of_two_for(threads, WARP)
-                           : int(th_min(MAX_THREADS, th_ceil_div(threads, WARP) * WARP));
+    constexpr int N = Pack<typename Op::Element>::size, PER_THREAD = 4 * N;
+    const int length = int(op.axis.length), team = power_of_two_for(th_ceil_div(length, PER_THREAD), WARP);
+    const int rows = THREADS / team * (PER_THREAD * team / length), buffer_bytes = (rows * length / N + 2) * 16;
+    const Grid grid = {unsigned(th_ceil_div(op.axis.outer, rows)), THREADS,
+                       size_t(Op::backward ? 2 : 1) * buffer_bytes};
+    return launch(call, short_rows<Op>, grid, op, team, rows, buffer_bytes);
+}
+
+template <typename Op>
+THStatus run_in_registers(th_call *call, const Op &op, int packs)
+{
+    /* The threads of a team should cover whole sectors, and better whole cache lines. */
+    const int least = int(th_ceil_div(packs, HELD_PACKS)), wide = power_of_two_for(packs > 2 ? packs / 2 : packs, 8);
+    const int team = least > WARP ? int(th_ceil_div(least, WARP)) * WARP : max(power_of_two_for(least, WARP), wide);
+    const int threads = team > WARP ? team : THREADS;
+    const Grid grid = {unsigned(th_ceil_div(op.axis.outer, threads / team)), unsigned(threads)};
+    return launch(call, rows_in_registers<Op>, grid, op, team);
+}
+
+template <typename Op>
+THStatus run_long_rows(th_call *call, const Op &op, int packs)
+{
+    constexpr int STATIC_BYTES = 1024;
+    const int limit = int(thc_properties(call)->sharedMemPerBlockOptin) - STATIC_BYTES, kept = min(packs, limit / 16);
+    TH_TRY(THC_STATUS(cudaFuncSetAttribute(long_rows<Op>, cudaFuncAttributeMaxDynamicSharedMemorySize, limit)));
+    const unsigned threads = 2 * 16 * kept < limit ? MAX_THREADS / 2 : MAX_THREADS; /* two blocks, if they fit */
+    return launch(call, long_rows<Op>, {unsigned(op.axis.outer), threads, size_t(16) * kept}, op, kept);
 }
 
 template <typename Op>
 THStatus run(th_call *call, const Op &op)
 {
-    using T = typename Op::Element;
-    constexpr int N = Pack<T>::size, COLUMNS = N < 4 ? N : 4, OPERANDS = Op::backward ? 2 : 1;
+    constexpr int N = Pack<typename Op::Element>::size, COLUMNS = N < 4 ? N : 4;
+    constexpr int64_t SHORT_PACKS = 32, PACKS_WORTH_SPLITTING = 1 << 15, MAX_LENGTH = 1 << 30;
     const th_axis axis = op.axis;
     const bool aligned = is_aligned(op.out, 16) && is_aligned(op.values, 16) && is_aligned(op.gradient, 16);
     if (axis.inner > 1)
         return aligned && axis.inner % COLUMNS == 0 ? run_in_two_passes<COLUMNS>(call, op)
                                                     : run_in_two_passes<1>(call, op);
 
-    if (aligned && axis.length % N == 0 && axis.length / N <= HELD_PACKS * MAX_THREADS) {
-        /* Two threads side by side write whole sectors. */
-        const int team = int(th_max(team_for(axis.length / N, HELD_PACKS), axis.length > N ? 2 : 1));
-        const int threads = team > WARP ? team : THREADS;
-        return launch(call, rows_in_registers<Op>,
-                      {unsigned(th_ceil_div(axis.outer, threads / team)), unsigned(threads)}, op, team);
-    }
-
-    constexpr int PER_THREAD = 24, STATIC_BYTES = 1024;
-    const int team = team_for(axis.length, PER_THREAD), threads = team > WARP ? team : THREADS;
-    const int rows = threads / team * int(th_max(1, PER_THREAD * team / axis.length));
-    const int64_t buffer_bytes = (th_ceil_div(rows * axis.length, N) + 1) * 16;
-    const int limit = int(thc_properties(call)->sharedMemPerBlockOptin) - STATIC_BYTES;
-    if (OPERANDS * buffer_bytes > limit)
+    const bool whole = aligned && axis.length % N == 0;
+    const int64_t packs = whole ? axis.length / N : th_ceil_div(axis.length + N - 1, N);
+    if (!whole && packs <= SHORT_PACKS)
+        return run_short_rows(call, op);
+    if (packs <= HELD_PACKS * MAX_THREADS)
+        return run_in_registers(call, op, int(packs));
+    if (axis.length > MAX_LENGTH || (packs > PACKS_WORTH_SPLITTING && axis.outer < multiprocessors(call) / 2))
         return run_in_two_passes<1>(call, op);
-    if (OPERANDS * buffer_bytes > int64_t(thc_properties(call)->sharedMemPerBlock) - STATIC_BYTES)
-        TH_TRY(THC_STATUS(
-            cudaFuncSetAttribute(rows_in_shared_memory<Op>, cudaFuncAttributeMaxDynamicSharedMemorySize, limit)));
-    const Grid grid = {unsigned(th_ceil_div(axis.outer, rows)), unsigned(threads), size_t(OPERANDS * buffer_bytes)};
-    return launch(call, rows_in_shared_memory<Op>, grid, op, team, rows, int(buffer_bytes));
+    return run_long_rows(call, op, int(packs));
 }
 
 } // namespace
