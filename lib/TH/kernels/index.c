@@ -53,8 +53,12 @@ TH_VECTORIZED static bool has_bad_index(const int64_t *index, int64_t stride, in
 {
     const uint64_t lowest = th_lowest_index(range), span = th_highest_index(range) - lowest;
     uint64_t bad = 0;
-    for (int64_t i = 0; i < count; i++)
-        bad |= index[i * stride] - lowest > span;
+    if (stride == 1)
+        for (int64_t i = 0; i < count; i++)
+            bad |= index[i] - lowest > span;
+    else
+        for (int64_t i = 0; i < count; i++)
+            bad |= index[i * stride] - lowest > span;
     return bad;
 }
 

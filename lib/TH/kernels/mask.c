@@ -23,8 +23,12 @@ typedef struct {
 
 TH_VECTORIZED static uint8_t highest_byte(const uint8_t *bytes, int64_t stride, int64_t count, uint8_t highest)
 {
-    for (int64_t i = 0; i < count; i++)
-        highest = bytes[i * stride] > highest ? bytes[i * stride] : highest;
+    if (stride == 1)
+        for (int64_t i = 0; i < count; i++)
+            highest = bytes[i] > highest ? bytes[i] : highest;
+    else
+        for (int64_t i = 0; i < count; i++)
+            highest = bytes[i * stride] > highest ? bytes[i * stride] : highest;
     return highest;
 }
 

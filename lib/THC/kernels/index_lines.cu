@@ -12,7 +12,7 @@ namespace
 constexpr int MAX_THREADS = 512, BATCH = 8;
 constexpr int VECTOR = sizeof(uint4);
 
-/* Between a line and its image, which are equally aligned. */
+/* Between a line and its image, which are equally aligned. A copy to the image must be waited for. */
 template <bool TO_SHARED, typename T>
 __device__ void copy_line(T *to, const T *from, int length)
 {
@@ -28,10 +28,8 @@ __device__ void copy_line(T *to, const T *from, int length)
     const int loose = thread < head ? thread : tail + thread - head;
     if (loose < length)
         to[loose] = from[loose];
-    if constexpr (TO_SHARED) {
+    if constexpr (TO_SHARED)
         __pipeline_commit();
-        __pipeline_wait_prior(0);
-    }
 }
 
 /* A plain scatter never reads the line. It marks the entries that it sets, and stores only those. */
@@ -57,11 +55,10 @@ __global__ void __launch_bounds__(MAX_THREADS, 3)
     } else {
         copy_line<true>(image, line, length);
     }
-    __syncthreads();
 
     int64_t suspect = checks.good_index();
-    for (int first = threadIdx.x / WARP * WARP * BATCH + threadIdx.x % WARP; first < count;
-         first += blockDim.x * BATCH) {
+    for (int start = 0; start < count; start += blockDim.x * BATCH) {
+        const int first = start + threadIdx.x / WARP * WARP * BATCH + threadIdx.x % WARP;
         int64_t index[BATCH];
         T value[BATCH];
 #pragma unroll
@@ -71,6 +68,10 @@ __global__ void __launch_bounds__(MAX_THREADS, 3)
             value[i] = operands.fill;
             if (ACTION != TH_GATHER && live && operands.values)
                 value[i] = __ldcs(&values[first + i * WARP]);
+        }
+        if (start == 0) { /* the line and the first batch travel together */
+            __pipeline_wait_prior(0);
+            __syncthreads();
         }
 #pragma unroll
         for (int i = 0; i < BATCH; i++) {

@@ -4,6 +4,7 @@
 
 #include "THC/kernels/common.cuh"
 #include "core/mask.h"
+#include "core/memory.h"
 
 namespace thc
 {
@@ -42,7 +43,7 @@ struct Flags {
             const uint32_t votes = __ballot_sync(ALL_LANES, (word & Word(value_bits)) != 0);
             bits = row == lane ? votes : bits;
         };
-        if (offsets.rank == 1 && offsets.dim[0].stride[0] == 1 && (tile + 1) * TILE <= count) {
+        if (is_contiguous(tile)) {
 #pragma unroll
             for (int row = 0; row < WARP; row += BATCH) {
                 Word batch[BATCH];
@@ -64,9 +65,28 @@ struct Flags {
         return bits;
     }
 
+    /* Contiguous bytes need no votes: a lane reads its own in two loads. */
+    __device__ uint32_t bits_of_bytes(int64_t tile) const
+    {
+        using Bytes = Pack<uint32_t, WARP / 4>;
+        const Bytes own = static_cast<const Bytes *>(data)[tile * WARP + threadIdx.x % WARP];
+        uint32_t bits = 0;
+#pragma unroll
+        for (int i = 0; i < Bytes::size; i++) /* the product gathers a bit of each byte in the top one */
+            bits |= (__vcmpne4(own.at[i], 0) & 0x08040201) * 0x01010101 >> 24 << 4 * i;
+        return bits;
+    }
+
+    __device__ bool is_contiguous(int64_t tile) const
+    {
+        return offsets.rank == 1 && offsets.dim[0].stride[0] == 1 && (tile + 1) * TILE <= count;
+    }
+
     /* This lane's bits of a tile. The whole warp must ask. */
     __device__ uint32_t bits(int64_t tile) const
     {
+        if (width == 1 && is_contiguous(tile) && is_aligned(data, sizeof(uint4)))
+            return bits_of_bytes(tile);
         return width == 1   ? bits_as<uint8_t>(tile)
                : width == 2 ? bits_as<uint16_t>(tile)
                : width == 4 ? bits_as<uint32_t>(tile)
@@ -77,7 +97,7 @@ struct Flags {
 using PartScan = cub::BlockScan<int, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
 
 __global__ void __launch_bounds__(THREADS, 6)
-    tally_parts(const __grid_constant__ Flags flags, const th_flag_counts counts)
+    tally_parts(const __grid_constant__ Flags flags, const th_flag_counts counts, int64_t *total)
 {
     __shared__ PartScan::TempStorage storage;
     const int64_t part = blockIdx.x;
@@ -88,28 +108,32 @@ __global__ void __launch_bounds__(THREADS, 6)
     PartScan(storage).InclusiveSum(__popc(bits), running);
     if (threadIdx.x == THREADS - 1)
         counts.ends[part] = running;
+    if (threadIdx.x == THREADS - 1 && counts.parts == 1)
+        *total = running;
 }
 
 constexpr int SUM_THREADS = 1024, SUM_BATCH = 8;
 
 /* One block turns the parts' counts into running counts. */
-__global__ void __launch_bounds__(SUM_THREADS) sum_parts(const th_flag_counts counts)
+__global__ void __launch_bounds__(SUM_THREADS) sum_parts(const th_flag_counts counts, int64_t *total)
 {
     using Scan = cub::BlockScan<int, SUM_THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
     __shared__ Scan::TempStorage storage;
     int64_t before = 0;
     for (int64_t start = 0; start < counts.parts; start += SUM_THREADS * SUM_BATCH) {
         const int64_t first = start + threadIdx.x * SUM_BATCH;
-        int batch[SUM_BATCH], total;
+        int batch[SUM_BATCH], sum;
         for (int i = 0; i < SUM_BATCH; i++)
             batch[i] = first + i < counts.parts ? int(counts.ends[first + i]) : 0;
-        Scan(storage).InclusiveSum(batch, batch, total);
+        Scan(storage).InclusiveSum(batch, batch, sum);
         for (int i = 0; i < SUM_BATCH; i++)
             if (first + i < counts.parts)
                 counts.ends[first + i] = before + batch[i];
-        before += total;
+        before += sum;
         __syncthreads();
     }
+    if (threadIdx.x == 0)
+        *total = before;
 }
 
 /* The set flags of a part, for an action on which the whole block works. `found` counts from `first_element`, and the
@@ -157,6 +181,16 @@ struct Coordinates {
 
     __device__ void operator()(const Found &part) const
     {
+        /* The pairs of a matrix go as one store, so that a warp writes whole sectors. */
+        if (shape.rank == 2 && shape.narrow && down == 2 && along == 1 && is_aligned(rows, sizeof(longlong2))) {
+            const Divider columns = shape.dim[0].divider;
+            for (int i = threadIdx.x; i < part.count; i += THREADS) {
+                const uint32_t element = uint32_t(part.first_element) + part.found[i], row = columns.quotient(element);
+                reinterpret_cast<longlong2 *>(rows)[part.first_place + i] = {row + base,
+                                                                             element - row * columns.divisor + base};
+            }
+            return;
+        }
         for (int i = threadIdx.x; i < part.count; i += THREADS) {
             int64_t *row = rows + (part.first_place + i) * down, rest = part.first_element + part.found[i];
             for (int d = 0; d < shape.rank - 1; d++) {
@@ -230,10 +264,12 @@ THStatus th_cuda_tally(th_call *call, const struct th_tally *problem)
     counts.parts = th_ceil_div(flags.count, PART);
     TH_TRY(th_scratch(call, counts.parts, sizeof *counts.ends, &counts.ends));
     TH_TRY(th_scratch(call, th_min(counts.parts, SAVED_PARTS) * THREADS, sizeof *counts.bits, &counts.bits));
-    TH_TRY(launch(call, tally_parts, {unsigned(counts.parts), THREADS}, flags, counts));
+    int64_t *total = nullptr;
+    TH_TRY(th_result_scratch(call, &total));
+    TH_TRY(launch(call, tally_parts, {unsigned(counts.parts), THREADS}, flags, counts, total));
     if (counts.parts > 1)
-        TH_TRY(launch(call, sum_parts, {1, SUM_THREADS}, counts));
-    return th_download(call, &counts.count, &counts.ends[counts.parts - 1], sizeof counts.count);
+        TH_TRY(launch(call, sum_parts, {1, SUM_THREADS}, counts, total));
+    return th_download(call, &counts.count, total, sizeof counts.count);
 }
 
 THStatus th_cuda_compact(th_call *call, const struct th_compact *problem)

@@ -4,8 +4,12 @@ TH_VECTORIZED static int TYPED(count_flags)(const void *data, int64_t stride, in
 {
     const real *flags = data;
     uint16_t set = 0;
-    for (int64_t i = 0; i < count; i++)
-        set += LOAD(flags[i * stride]) != 0;
+    if (stride == 1)
+        for (int64_t i = 0; i < count; i++)
+            set += LOAD(flags[i]) != 0;
+    else
+        for (int64_t i = 0; i < count; i++)
+            set += LOAD(flags[i * stride]) != 0;
     return set;
 }
 
