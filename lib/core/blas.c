@@ -174,12 +174,3 @@ THStatus th_dot_tensors(th_call *call, th_arg x, th_arg y, th_scalar *result)
     return call->backend->dot(
         call, &(struct th_dot){a.type, a.shape.size[0], a.data, b.data, a.stride[0], b.stride[0], result});
 }
-
-th_scalar th_sum_scalars(th_type type, const th_scalar *terms, int64_t count)
-{
-    if (count == 1)
-        return terms[0];
-    const th_scalar head = th_sum_scalars(type, terms, count / 2);
-    const th_scalar tail = th_sum_scalars(type, terms + count / 2, count - count / 2);
-    return th_is_floating(type) ? (th_scalar){.f = head.f + tail.f} : (th_scalar){.i = head.i + tail.i};
-}

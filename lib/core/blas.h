@@ -49,9 +49,6 @@ THStatus th_add_product(th_call *call, th_product_form form, th_arg result, th_s
                         th_scalar alpha, th_arg left, th_arg right);
 THStatus th_dot_tensors(th_call *call, th_arg x, th_arg y, th_scalar *result);
 
-/* For back ends: the sum of one or more partial results of a dot, added in pairs. */
-th_scalar th_sum_scalars(th_type type, const th_scalar *terms, int64_t count);
-
 /* For back ends: a product as a BLAS library takes it, c = beta * c + alpha * a * b with column-major matrices. */
 typedef struct {
     char *data;

@@ -31,7 +31,8 @@ static void TYPED(check_product)(TYPED(product) * multiply, const int64_t size[4
 
 TYPED_TEST(addmm_in_any_layout_across_tile_edges)
 {
-    const int64_t edges[][3] = {{32, 64, 32}, {33, 17, 65}, {70, 65, 5}, {3, 130, 70}, {260, 3, 33}, {129, 70, 66}};
+    const int64_t edges[][3] = {{32, 64, 32},  {33, 17, 65},  {70, 65, 5},   {3, 130, 70},   {260, 3, 33},
+                                {129, 70, 66}, {130, 4, 130}, {130, 5, 130}, {128, 32, 128}, {31, 40, 9}};
     for (int trial = 0; trial < 60; trial++) {
         const int64_t small[] = {random_int(1, 5), random_int(1, 5), random_int(1, 5)};
         const int64_t *s = trial < TH_COUNT_OF(edges) ? edges[trial] : small;
@@ -45,8 +46,8 @@ TYPED_TEST(addmm_takes_each_layout_of_a_large_factor)
 {
     for (layout l = DENSE; l <= EXPANDED; l++)
         TYPED(check_product)
-        (TENSOR(addmm), (int64_t[]){1, 40, 24, 36}, SHAPE(40, 36), FACTOR(SHAPE(40, 24), l),
-         FACTOR(SHAPE(24, 36), EXPANDED - l));
+    (TENSOR(addmm), (int64_t[]){1, 40, 24, 36}, SHAPE(40, 36), FACTOR(SHAPE(40, 24), l),
+     FACTOR(SHAPE(24, 36), EXPANDED - l));
 }
 
 TYPED_TEST(addmv_of_short_long_and_skinny_matrices)
@@ -141,6 +142,13 @@ TYPED_TEST(products_refuse_shapes_that_do_not_fit)
 }
 
 #if IS_TYPE(Half)
+TYPED_TEST(addmv_down_the_columns_of_a_large_half_matrix)
+{
+    TYPED(check_product)
+    (TENSOR(addmv), (int64_t[]){1, 1024, 1024, 1}, SHAPE(1024), FACTOR(SHAPE(1024, 1024), TRANSPOSED),
+     FACTOR(SHAPE(1024), ANY_INPUT));
+}
+
 TYPED_TEST(half_products_accumulate_in_float)
 {
     Tensor *ones = RANDOM(SHAPE(40, 4096), DENSE, 1, 1), *r = POISONED(SHAPE(40, 40), DENSE);

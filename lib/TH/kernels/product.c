@@ -42,6 +42,15 @@ THStatus th_cpu_product(th_call *call, const struct th_product *problem)
     return TH_OK;
 }
 
+static th_scalar pairwise_sum(th_type type, const th_scalar *terms, int64_t count)
+{
+    if (count == 1)
+        return terms[0];
+    const th_scalar head = pairwise_sum(type, terms, count / 2);
+    const th_scalar tail = pairwise_sum(type, terms + count / 2, count - count / 2);
+    return th_is_floating(type) ? (th_scalar){.f = head.f + tail.f} : (th_scalar){.i = head.i + tail.i};
+}
+
 THStatus th_cpu_dot(th_call *call, const struct th_dot *problem)
 {
     static th_range_body *const dot_blocks[] = TH_BY_TYPE(dot_blocks);
@@ -50,6 +59,6 @@ THStatus th_cpu_dot(th_call *call, const struct th_dot *problem)
     if (blocks > 1)
         TH_TRY(th_host_scratch(call, blocks, sizeof *job.sums, &job.sums));
     th_parallel_for(blocks, DOT_BLOCK, dot_blocks[problem->type], &job);
-    *problem->result = th_sum_scalars(problem->type, job.sums, blocks);
+    *problem->result = pairwise_sum(problem->type, job.sums, blocks);
     return TH_OK;
 }
