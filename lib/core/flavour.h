@@ -13,6 +13,7 @@ typedef struct {
     bool plain_generator;  /* a THGenerator is only its state, with no lock */
     bool one_word_draws;   /* a uniform value is one word of the generator, and elements are drawn one by one */
     bool cat_pads_ranks;   /* missing trailing dimensions count as size 1 */
+    bool mode_finds_last;  /* TH's mode gives the last position of its value */
     bool gels_cuts_result; /* TH's gels leaves out the rows of residuals */
 } th_flavour_table;
 

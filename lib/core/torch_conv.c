@@ -5,6 +5,7 @@
 #include "core/backend.h"
 #include "core/convolve.h"
 #include "core/copy.h"
+#include "core/index.h"
 #include "core/map.h"
 #include "core/operand.h"
 
@@ -34,11 +35,6 @@ static THStatus plan_sliding(const th_torch_conv *how, int position, const th_vi
             axis->length = (size - 1) * axis->stride + axis->taps;
         else
             TH_TRY(th_count_windows(position - 1, axis, false));
-        /* A full result is a transposed convolution, which turns the kernel round by itself. */
-        if ((how->form == 'C') != full) {
-            axis->padding = 1 - axis->taps;
-            axis->dilation = -1;
-        }
     }
     return th_complete_sliding(sliding, how->dims);
 }
@@ -54,6 +50,25 @@ static void arrange(th_conv_pairing pairing, th_view *input, th_view *kernel)
         th_insert_dim(input, pairing == TH_CONV_ger, 1, 1);
     for (int d = leading[pairing].kernel; d < 2; d++)
         th_insert_dim(kernel, d, 1, 1);
+}
+
+/* Replaces a dense kernel by a copy in which each plane is reversed. Sums are then taken in one order, so convolving
+ * gives the very bits that correlating with the reversed kernel does. */
+static THStatus turn_round(th_call *call, th_view *kernel)
+{
+    const int64_t planes = kernel->shape.size[0] * kernel->shape.size[1], taps = th_count(&kernel->shape) / planes;
+    struct th_index gather = {.action = TH_GATHER, .range.length = taps, .dim = 1};
+    int64_t *order = NULL;
+    TH_TRY(th_host_scratch(call, taps, sizeof *order, &order));
+    for (int64_t i = 0; i < taps; i++)
+        order[i] = taps - 1 - i;
+    TH_TRY(th_scratch_view(call, &gather.index, TH_Long, TH_SHAPE(taps)));
+    TH_TRY(th_upload(call, gather.index.data, order, taps * sizeof *order));
+    th_insert_dim(&gather.index, 0, planes, 0);
+    gather.table = th_dense_view(kernel->data, kernel->type, kernel->device, TH_SHAPE(planes, taps));
+    TH_TRY(th_scratch_view(call, &gather.values, kernel->type, &gather.table.shape));
+    kernel->data = gather.values.data;
+    return call->backend->index(call, &gather);
 }
 
 /* Convolves arranged views into new scratch memory, batch x filters x plane. */
@@ -76,6 +91,9 @@ static THStatus convolve(th_call *call, const th_torch_conv *how, int position, 
         th_transpose(&kernel, 0, 1);
     TH_TRY(th_make_dense(call, &input, c.type));
     TH_TRY(th_make_dense(call, &kernel, c.type));
+    /* A full result is a transposed convolution, which turns the kernel round by itself. */
+    if ((how->form == 'C') != full)
+        TH_TRY(turn_round(call, &kernel));
     TH_TRY(th_check_count(1, &shape));
     TH_TRY(th_scratch_view(call, out, c.type, &shape));
 

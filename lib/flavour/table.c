@@ -9,6 +9,7 @@ const th_flavour_table th_flavour = {
     .plain_generator = true,
     .one_word_draws = true,
     .cat_pads_ranks = true,
+    .mode_finds_last = true,
     .gels_cuts_result = true,
 #endif
 };

@@ -103,6 +103,19 @@ TYPED_TEST(planes_pair_up_as_the_name_says)
     ASSERT_ELEMENTS(r, 33, 42);
 }
 
+TYPED_TEST(convolving_gives_the_bits_of_correlating_with_the_reversed_kernel)
+{
+    Tensor *x = RANDOM(SHAPE(20, 20), DENSE, 0, 1), *k = RANDOM(SHAPE(9, 9), DENSE, 0, 1);
+    Tensor *reversed = POISONED(SHAPE(9, 9), DENSE), *convolved = EMPTY(), *correlated = EMPTY();
+    for (int i = 0; i < 81; i++)
+        CALL(data, reversed)[i] = CALL(data, k)[80 - i];
+    for (const char *extent = "VF"; *extent; extent++) {
+        CALL(conv2Dmul, convolved, 0, 1, x, k, 1, 1, extent, "C");
+        CALL(conv2Dmul, correlated, 0, 1, x, reversed, 1, 1, extent, "X");
+        ASSERT_VALUES(convolved, VALUES_OF(correlated), CALL(nElement, correlated), EXACT);
+    }
+}
+
 TYPED_TEST(functions_on_arrays_add_to_their_result)
 {
     static const char *const modes[] = {"VX", "VC", "FX", "FC", "RX"};

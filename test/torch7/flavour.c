@@ -144,6 +144,13 @@ TEST(the_loop_over_three_tensors_takes_no_size_check)
     ASSERT_ELEMENTS(sum, 32);
 }
 
+TEST(mode_gives_the_last_position)
+{
+    LongTensor *indices = empty_tensor(OF(Long));
+    CALL(mode, EMPTY(), indices, VECTOR(5, 2, 7, 2, 2, 5), 0, 1);
+    ASSERT_ELEMENTS(indices, 4);
+}
+
 TEST(least_squares_leaves_out_the_residuals)
 {
     Tensor *x = EMPTY();

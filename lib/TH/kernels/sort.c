@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "TH/kernels/keys.h"
+#include "core/flavour.h"
 
 enum { SORT_COST = 32, FEW_WORDS = 32, TEAM_WORDS = 1 << 14 };
 
@@ -229,23 +230,36 @@ static uint64_t longest_run(const packing *sorted, int64_t count)
     return position_of(sorted, sorted->words[best]);
 }
 
-static void find_mode(__attribute__((unused)) const void *problem, const th_slice *slice)
+static uint64_t position_of_mode(const th_slice *slice)
 {
     const int64_t length = slice->ordering->length;
     const packing packed = packing_of(slice, slice->workspace + length, slice->workspace);
     th_each_part(slice->team, length, load_part, &packed);
     const th_span span = th_span_of(packed.spare, length);
-    uint64_t position;
-    if (span.highest - span.lowest < (uint64_t)th_min(TH_BINS, 4 * length)) {
-        position = (uint64_t)th_find_key(slice, most_frequent_key(packed.spare, length, span, slice->team.tally[0]));
-    } else {
-        sort_by_keys(packed, length);
-        position = longest_run(&packed, length);
-    }
+    if (span.highest - span.lowest < (uint64_t)th_min(TH_BINS, 4 * length))
+        return (uint64_t)th_find_key(slice, most_frequent_key(packed.spare, length, span, slice->team.tally[0]));
+    sort_by_keys(packed, length);
+    return longest_run(&packed, length);
+}
+
+static void find_mode(__attribute__((unused)) const void *problem, const th_slice *slice)
+{
+    const uint64_t position = position_of_mode(slice);
+    th_write_results(slice, 0, 1, &position);
+}
+
+static void find_last_mode(__attribute__((unused)) const void *problem, const th_slice *slice)
+{
+    uint64_t position = slice->ordering->length - 1;
+    const uint64_t key = th_key_at(slice, (int64_t)position_of_mode(slice));
+    while (th_key_at(slice, (int64_t)position) != key)
+        position--;
     th_write_results(slice, 0, 1, &position);
 }
 
 THStatus th_cpu_mode(th_call *call, const struct th_pick *pick)
 {
-    return th_each_slice(call, &pick->slices, SORT_COST, 2 * pick->slices.length, find_mode, pick);
+    const bool last = th_flavour.mode_finds_last && !call->state;
+    return th_each_slice(call, &pick->slices, SORT_COST, 2 * pick->slices.length, last ? find_last_mode : find_mode,
+                         pick);
 }
