@@ -23,25 +23,6 @@ typedef struct {
 #define TH_GENERIC_FILE "TH/kernels/generic/product.c"
 #include "TH/THGenerateAllTypesAndHalf.h"
 
-THStatus th_cpu_product(th_call *call, const struct th_product *problem)
-{
-    if (problem->depth == 1 && problem->a.row_stride == 1 && problem->c.row_stride == 1 &&
-        problem->addend.row_stride == 1) {
-        static th_range_body *const outer_columns[] = TH_BY_TYPE(outer_columns);
-        th_parallel_for(problem->batches * problem->columns, problem->rows, outer_columns[problem->type], problem);
-        return TH_OK;
-    }
-#ifdef TH_HAVE_BLAS
-    if (problem->type != TH_Half && th_suits_gemm(problem))
-        return th_product_by_gemm(call, problem, th_system_gemm);
-#else
-    (void)call;
-#endif
-    static void (*const multiply[])(const struct th_product *) = TH_BY_TYPE(multiply);
-    multiply[problem->type](problem);
-    return TH_OK;
-}
-
 static th_scalar pairwise_sum(th_type type, const th_scalar *terms, int64_t count)
 {
     if (count == 1)
@@ -60,5 +41,37 @@ THStatus th_cpu_dot(th_call *call, const struct th_dot *problem)
         TH_TRY(th_host_scratch(call, blocks, sizeof *job.sums, &job.sums));
     th_parallel_for(blocks, DOT_BLOCK, dot_blocks[problem->type], &job);
     *problem->result = pairwise_sum(problem->type, job.sums, blocks);
+    return TH_OK;
+}
+
+/* A product of one element gains threads and wider sums by going as an inner product. */
+static THStatus multiply_as_dot(th_call *call, const struct th_product *p)
+{
+    th_scalar sum, old = th_scalar_of(p->type, 0);
+    TH_TRY(th_cpu_dot(
+        call, &(struct th_dot){p->type, p->depth, p->a.data, p->b.data, p->a.column_stride, p->b.row_stride, &sum}));
+    if (th_scalar_value(p->type, p->beta) != 0)
+        old = th_scalar_product(p->type, p->beta, th_load(p->type, p->addend.data));
+    th_store(p->type, p->c.data,
+             pairwise_sum(p->type, (th_scalar[]){old, th_scalar_product(p->type, p->alpha, sum)}, 2));
+    return TH_OK;
+}
+
+THStatus th_cpu_product(th_call *call, const struct th_product *problem)
+{
+    if (problem->batches == 1 && problem->rows == 1 && problem->columns == 1 && problem->depth > 1)
+        return multiply_as_dot(call, problem);
+    if (problem->depth == 1 && problem->a.row_stride == 1 && problem->c.row_stride == 1 &&
+        problem->addend.row_stride == 1) {
+        static th_range_body *const outer_columns[] = TH_BY_TYPE(outer_columns);
+        th_parallel_for(problem->batches * problem->columns, problem->rows, outer_columns[problem->type], problem);
+        return TH_OK;
+    }
+#ifdef TH_HAVE_BLAS
+    if (problem->type != TH_Half && th_suits_gemm(problem))
+        return th_product_by_gemm(call, problem, th_system_gemm);
+#endif
+    static void (*const multiply[])(const struct th_product *) = TH_BY_TYPE(multiply);
+    multiply[problem->type](problem);
     return TH_OK;
 }
