@@ -29,6 +29,7 @@ include mk/sanitize.mk
 include mk/examples.mk
 include mk/bench.mk
 include mk/torch7.mk
+include mk/package.mk
 
 all:
 	@$(if $(HAS_THC),:,echo "Built without THC: $(if $(filter file,$(origin CUDA)),no CUDA Toolkit was found. 'make deps' installs one.,CUDA=0.)")

@@ -28,6 +28,10 @@ NVCC_FLAGS := -std=c++17 -O2 $(INCLUDES) -Xcompiler -fPIC,-fvisibility=hidden,-W
 	$(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(arch),code=sm_$(arch)) \
 	-gencode arch=compute_$(lastword $(CUDA_ARCH)),code=compute_$(lastword $(CUDA_ARCH))
 
+version_part = $(shell sed -n 's/^.define TH_VERSION_$(1) //p' include/TH/THVersion.h)
+ABI_VERSION := $(call version_part,MAJOR)
+VERSION := $(ABI_VERSION).$(call version_part,MINOR).$(call version_part,PATCH)
+
 TYPES := Byte Char Short Int Long Half Float Double
 OBJ := $(BUILD)/obj
 

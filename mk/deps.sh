@@ -15,6 +15,9 @@ need g++ command -v c++
 need pkg-config command -v pkg-config
 need check pkg-config --exists check
 need libopenblas-dev pkg-config --exists openblas
+need cmake command -v cmake
+need luajit command -v luajit
+need python3-cffi python3 -c 'import cffi'
 for extra in "$@"; do
     need "$extra" sh -c 'dpkg-query -W -f="\${Status}" "$0" | grep -q "ok installed"' "$extra"
 done

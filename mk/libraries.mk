@@ -44,7 +44,8 @@ $(OBJ)/THC/functions.o: $(call objects,,lib/THC/*.c) $(call objects,THC/,$(SHARE
 	@nm -gP $^ | awk '$(FLOAT_ALIASES)' | sort > $(@:.o=.aliases)
 	@$(LD) -r -o $@ $^ @$(@:.o=.aliases)
 
-LINK_SHARED = $(CC) -shared -fopenmp $(LDFLAGS) -Wl,-soname,$(@F),--no-undefined,-z,nodelete,-Bsymbolic-functions \
+LINK_SHARED = ln -sf $(@F) $@.$(ABI_VERSION) && \
+	$(CC) -shared -fopenmp $(LDFLAGS) -Wl,-soname,$(@F).$(ABI_VERSION),--no-undefined,-z,nodelete,-Bsymbolic-functions \
 	-Wl,--version-script=mk/exports.map,-rpath,'$$ORIGIN' -o $@ $(filter %.o %.so,$^) $(BLAS_LIBS) -lm -ldl
 
 $(BUILD)/lib/libTH.so: $(COMMON_OBJECTS) $(TH_OBJECTS) mk/exports.map

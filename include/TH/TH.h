@@ -20,5 +20,6 @@
 #include "THTensorApply.h"
 #include "THTensorDimApply.h"
 #include "THTensorMacros.h"
+#include "THVersion.h"
 
 #endif

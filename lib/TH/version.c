@@ -1,0 +1,6 @@
+#include "TH/THVersion.h"
+
+const char *THVersion(void)
+{
+    return TH_VERSION;
+}
