@@ -6,11 +6,11 @@
 
 enum {
     SELECT_COST = 8,
-    CHUNK = 512,      /* keys loaded at a time */
-    KEPT = 1 << 15,   /* the most keys that are copied out */
-    FEW_KEYS = 16,    /* are simply sorted */
-    GROUP = 64,       /* neighbours that top judges by their best */
-    GROUPS_PER_K = 4, /* with fewer, too little of the slice would be skipped */
+    CHUNK = 512,    /* keys loaded at a time */
+    KEPT = 1 << 15, /* the most keys that are copied out */
+    FEW_KEYS = 16,  /* are simply sorted */
+    MIN_GROUP_BITS = 3,
+    MAX_GROUP_BITS = 8,
 };
 
 /* Keys to select from: those in memory, or those of some groups of a slice, or those of all of it. */
@@ -18,11 +18,13 @@ typedef struct {
     const th_slice *slice;
     int64_t count;
     const uint64_t *stored, *groups;
+    int group_bits;
 } key_list;
 
 static uint64_t position_in_slice(const key_list *list, int64_t i)
 {
-    return list->groups ? list->groups[i / GROUP] * GROUP + i % GROUP : (uint64_t)i;
+    const int bits = list->group_bits;
+    return list->groups ? (list->groups[i >> bits] << bits) + (i & ((1 << bits) - 1)) : (uint64_t)i;
 }
 
 /* A reader of a range of a list: for (cursor c = ...; advance(&c);) uses c.keys[0 .. c.count), from c.first on. */
@@ -46,7 +48,8 @@ static bool advance(cursor *c)
         c->keys = list->stored + c->first;
         return true;
     }
-    c->count = th_min(c->count, list->groups ? GROUP - c->first % GROUP : CHUNK);
+    const int64_t stretch = list->groups ? 1 << list->group_bits : CHUNK;
+    c->count = th_min(c->count, stretch - (c->first & (stretch - 1)));
     c->keys = c->room;
     th_load_keys(list->slice, (int64_t)position_in_slice(list, c->first), c->count, c->room);
     return true;
@@ -155,7 +158,7 @@ static void keep_part(const void *context, int64_t first, int64_t end, int part)
 
 static void continue_with_kept(search *s, int64_t count)
 {
-    s->list = (key_list){s->list.slice, count, s->kept, NULL};
+    s->list = (key_list){.slice = s->list.slice, .count = count, .stored = s->kept};
     s->team = th_alone(s->team, 0);
 }
 
@@ -192,7 +195,7 @@ static void pick_from_slice(const void *problem, const th_slice *slice)
 {
     const struct th_pick *pick = problem;
     int64_t rank = pick->rank;
-    const uint64_t key = select_key(&(key_list){slice, pick->slices.length, NULL, NULL}, pick->rule, &rank);
+    const uint64_t key = select_key(&(key_list){.slice = slice, .count = pick->slices.length}, pick->rule, &rank);
     th_write_results(slice, 0, 1, &(uint64_t){(uint64_t)th_find_key(slice, key)});
 }
 
@@ -216,49 +219,58 @@ static void find_lowest(const key_list *list, int64_t count, uint64_t *positions
                 *positions++ = position_in_slice(list, c.first + i);
 }
 
+/* Runs of 2^bits neighbours, which top judges by their best. */
 typedef struct {
     const th_slice *slice;
+    int bits;
+    int64_t count; /* 0 if too little of the slice would be skipped */
     uint64_t *minima;
 } grouping;
 
+/* The work is least when there are as many groups as there are keys in the chosen ones. */
+static grouping grouping_for(const struct th_top *top)
+{
+    const int64_t length = top->slices.length;
+    const int bits = (int)th_min(MAX_GROUP_BITS, (th_bit_length((uint64_t)(length / top->count)) + 1) / 2);
+    return (grouping){.bits = bits, .count = bits < MIN_GROUP_BITS ? 0 : th_ceil_div(length, 1 << bits)};
+}
+
 TH_VECTORIZED static void find_minima(const void *context, int64_t first, int64_t end, __attribute__((unused)) int part)
 {
-    const grouping *groups = context;
+    const grouping groups = *(const grouping *)context;
+    const int64_t size = 1 << groups.bits, per_chunk = CHUNK >> groups.bits;
     uint64_t keys[CHUNK];
-    for (int64_t group = first; group < end; group += CHUNK / GROUP) {
-        const int64_t loaded = th_min(CHUNK / GROUP, end - group);
-        const int64_t count = th_min(loaded * GROUP, groups->slice->ordering->length - group * GROUP);
-        th_load_keys(groups->slice, group * GROUP, count, keys);
-        for (int64_t i = count; i < loaded * GROUP; i++)
+    for (int64_t group = first; group < end; group += per_chunk) {
+        const int64_t loaded = th_min(per_chunk, end - group);
+        const int64_t count = th_min(loaded * size, groups.slice->ordering->length - group * size);
+        th_load_keys(groups.slice, group * size, count, keys);
+        for (int64_t i = count; i < loaded * size; i++)
             keys[i] = UINT64_MAX;
         for (int64_t g = 0; g < loaded; g++) {
             uint64_t lowest = UINT64_MAX;
-            for (int64_t i = g * GROUP; i < (g + 1) * GROUP; i++)
+            for (int64_t i = g * size; i < (g + 1) * size; i++)
                 lowest = keys[i] < lowest ? keys[i] : lowest;
-            groups->minima[group + g] = lowest;
+            groups.minima[group + g] = lowest;
         }
     }
-}
-
-/* The groups to judge a slice by, or 0 if that would not pay. */
-static int64_t groups_for(const struct th_top *top)
-{
-    const int64_t groups = th_ceil_div(top->slices.length, GROUP);
-    return groups >= GROUPS_PER_K * top->count ? groups : 0;
 }
 
 static void top_of_slice(const void *problem, const th_slice *slice)
 {
     const struct th_top *top = problem;
-    const int64_t length = top->slices.length, k = top->count, groups = groups_for(top);
-    uint64_t *positions = slice->workspace + th_min(length, KEPT), *chosen = positions + k, *minima = chosen + k;
-    key_list candidates = {slice, length, NULL, NULL};
+    const int64_t length = top->slices.length, k = top->count;
+    uint64_t *positions = slice->workspace + th_min(length, KEPT), *chosen = positions + k;
+    key_list candidates = {.slice = slice, .count = length};
+    grouping groups = grouping_for(top);
     /* The k lowest keys all lie in the k groups with the lowest minima. */
-    if (groups > 0) {
-        th_each_part(slice->team, groups, find_minima, &(grouping){slice, minima});
-        find_lowest(&(key_list){slice, groups, minima, NULL}, k, chosen);
+    if (groups.count > 0) {
+        groups.slice = slice;
+        groups.minima = chosen + k;
+        th_each_part(slice->team, groups.count, find_minima, &groups);
+        find_lowest(&(key_list){.slice = slice, .count = groups.count, .stored = groups.minima}, k, chosen);
         candidates.groups = chosen;
-        candidates.count = (k - 1) * GROUP + th_min(GROUP, length - (int64_t)chosen[k - 1] * GROUP);
+        candidates.group_bits = groups.bits;
+        candidates.count = th_min(k << groups.bits, length - (((int64_t)chosen[k - 1] - (k - 1)) << groups.bits));
     }
     find_lowest(&candidates, k, positions);
     th_write_results(slice, 0, k, positions);
@@ -267,7 +279,7 @@ static void top_of_slice(const void *problem, const th_slice *slice)
 THStatus th_cpu_top(th_call *call, const struct th_top *problem)
 {
     const int mark = call->scratch_count;
-    const int64_t groups = groups_for(problem);
+    const int64_t groups = grouping_for(problem).count;
     const int64_t words =
         th_min(problem->slices.length, KEPT) + problem->count + (groups ? problem->count + groups : 0);
     TH_TRY(th_each_slice(call, &problem->slices, SELECT_COST, words, top_of_slice, problem));
