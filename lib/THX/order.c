@@ -6,12 +6,6 @@ static int64_t length_along(const THXTensor *tensor, int dim)
     return tensor->shape.rank == 0 ? 1 : tensor->shape.size[dim];
 }
 
-static void refuse_bool(const THXTensor *self)
-{
-    if (self->type == THX_BOOL)
-        thx_refuse_type(self->type);
-}
-
 static void check_k(int64_t k, int64_t least, const THXTensor *self, int dim)
 {
     THX_REQUIRE(k >= least && k <= length_along(self, dim),
@@ -52,7 +46,9 @@ THStatus THX_topk(THXTensor *values, THXTensor *indices, const THXTensor *self, 
                   bool sorted)
 {
     THX_BEGIN;
-    refuse_bool(INPUT(self));
+    INPUT(self);
+    if (self->type == THX_BOOL)
+        thx_refuse_type(self->type);
     const int d = thx_dim(&self->shape, dim);
     check_k(k, 0, self, d);
     take_first(values, indices, self, k, d, largest, sorted);
@@ -66,8 +62,6 @@ static void pick(pick_rule rule, int64_t k, THXTensor *values, THXTensor *indice
 {
     THX_REQUIRE(length_along(self, dim) > 0, "dimension %d of self, which is %s, has size 0", dim,
                 THX_TEXT(&self->shape));
-    if (rule != MODE && self->shape.rank > 0 && thx_count(&self->shape) > 0)
-        refuse_bool(self);
     const thx_shape shape = thx_reduced(&self->shape, 1U << dim, keepdim);
     THXTensor *y = OUTPUT(values, &shape, self->type, THX_ONE_CALL);
     THXTensor *places = indices ? OUTPUT(indices, &shape, THX_LONG, THX_ONE_CALL) : NULL;

@@ -74,7 +74,7 @@ THX_TEST(ordering_refuses_bad_arguments_and_changes_nothing)
     ASSERT_REFUSED(THX_sort(values, NULL, m, 0, true), "indices");
     ASSERT_REFUSED(THX_median_named(values, indices, m, "depth", true), "depth");
     ASSERT_REFUSED(THX_median_dim(values, X_VECTOR(THX_INT, 7), m, 0, true), "Long");
-    ASSERT_REFUSED(THX_median(values, X_VECTOR(THX_BOOL, 1)), "Bool");
+    ASSERT_REFUSED(THX_topk(values, indices, X_VECTOR(THX_BOOL, 1), 1, 0, true, true), "Bool");
     ASSERT_REFUSED(THX_mode(values, indices, NULL, 0, true), "self");
     ASSERT_REFUSED(THX_sort(indices, indices, matrix(THX_LONG), 0, true), "indices");
     ASSERT_X_IS(values, THX_FLOAT, SHAPE(1), 7);
