@@ -121,6 +121,7 @@ abi-baseline: all
 .PHONY: test-package
 test: $(if $(filter * package,$(TESTS)),test-package)
 test-package: all
-	@if (cmake --version && luajit -v && $(PYTHON) -c 'import cffi') >/dev/null 2>&1; then \
+	@if [ -n '$(filter -fsanitize% --coverage,$(CFLAGS) $(LDFLAGS))' ]; then echo "package: skipped in an instrumented build"; \
+	elif (cmake --version && luajit -v && $(PYTHON) -c 'import cffi') >/dev/null 2>&1; then \
 		$(MAKE) test-install test-bindings test-abi; \
 	else echo "package: skipped, for want of CMake, LuaJIT or Python's cffi, which 'make deps' installs"; fi
