@@ -50,6 +50,18 @@ TYPED_TEST(addmm_takes_each_layout_of_a_large_factor)
      FACTOR(SHAPE(24, 36), EXPANDED - l));
 }
 
+#if IN_THC
+TYPED_TEST(addmm_copies_no_operand_that_blas_can_describe)
+{
+    for (layout l = DENSE; l < STRIDED; l++) {
+        Tensor *a = FACTOR(SHAPE(70, 80), l), *b = FACTOR(SHAPE(80, 60), NARROWED - l), *t = FACTOR(SHAPE(70, 60), l);
+        THCCachingAllocator_resetPeaks(0);
+        CALL(addmm, t, REAL(1), t, REAL(1), a, b);
+        ck_assert_uint_eq(THCCachingAllocator_maxMemoryAllocated(0), THCCachingAllocator_currentMemoryAllocated(0));
+    }
+}
+#endif
+
 TYPED_TEST(addmv_of_short_long_and_skinny_matrices)
 {
     const int64_t shapes[][2] = {{1, 1},    {5, 3},    {1, 300},   {300, 1},  {700, 9},
