@@ -15,13 +15,19 @@ typedef char th_none;
 
 /* A NaN beats every number, and nothing beats a NaN. */
 #define BEATS(x, order, y) (((x)order(y)) | (((x) != (x)) & ((y) == (y))))
-#define KEEP_IF(condition, x, i)      \
-    {                                 \
-        const bool kept = condition;  \
-        a = kept ? (x) : a;           \
-        b = kept ? (position)(i) : b; \
+#define KEEP_IF(condition, x, i)            \
+    {                                       \
+        const int kept = condition;         \
+        a = kept ? (x) : a;                 \
+        b = CHOOSE(kept, (position)(i), b); \
     }
-#define MERGE_BEST(order) KEEP_IF(d < b ? !BEATS(a, order, c) : BEATS(c, order, a), c, d)
+/* GCC turns two choices on one condition into a branch, and then does not vectorise the loop. */
+#ifdef __CUDACC__
+#define CHOOSE(condition, yes, no) ((condition) ? (yes) : (no))
+#else
+#define CHOOSE(condition, yes, no) ((no) ^ (((yes) ^ (no)) & -(position)(condition)))
+#endif
+#define MERGE_BEST(order) KEEP_IF(BEATS(c, order, a) | ((d < b) & !BEATS(a, order, c)), c, d)
 
 /* a is the least, or NaN if there is one; b is the greatest. */
 #define WIDEN(low, high) (a = ((low) < a) | ((low) != (low)) ? (low) : a, b = (high) > b ? (high) : b)

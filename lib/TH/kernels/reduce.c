@@ -13,6 +13,7 @@ enum {
     ROW_LEAF = 16384,   /* the same when slices are taken one by one */
     ENOUGH_TASKS = 64,  /* with fewer groups, slices are cut into parts */
     TASK_ELEMENTS = 1 << 16,
+    PREFETCH_BYTES = 2048,
 };
 
 /* `length` elements of each of `width` slices. */

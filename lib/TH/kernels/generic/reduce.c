@@ -63,15 +63,17 @@
             for (int j = 0; j < LANES; j++)                                                                            \
                 TYPED(start_##name)(&as[j], &bs[j], seed);                                                             \
             int i = 0;                                                                                                 \
-            for (; l->along == 1 && i + LANES <= l->length; i += LANES)                                                \
+            for (; l->along == 1 && i + LANES <= l->length; i += LANES) {                                              \
+                __builtin_prefetch((const char *)(x + i) + PREFETCH_BYTES);                                            \
                 TYPED(steps_##name)(as, bs, LANES, x + i, 1, 1, 0, i + 1, &seed, 0, p);                                \
+            }                                                                                                          \
             for (; i < l->length; i += LANES)                                                                          \
                 TYPED(steps_##name)(as, bs, THMin(LANES, l->length - i), x + i * l->along, l->along, 1, 0, i + 1,      \
                                     &seed, 0, p);                                                                      \
             for (int j = 0; j < LANES && gives_index(TH_FOLD_##name); j++)                                             \
                 bs[j] += bs[j] ? j : 0;                                                                                \
-            for (int half = LANES / 2; half > 0; half /= 2) {                                                          \
-                for (int j = 0; j < half; j++) {                                                                       \
+            _Pragma("GCC unroll 6") for (int half = LANES / 2; half > 0; half /= 2) {                                  \
+                _Pragma("omp simd") for (int j = 0; j < half; j++) {                                                   \
                     A a = as[j], c = as[j + half];                                                                     \
                     B b = bs[j], d TH_UNUSED = bs[j + half];                                                           \
                     merge;                                                                                             \
