@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 
+#include "THC/mailbox.h"
 #include "THC/state.h"
 
 typedef struct {
@@ -67,6 +68,31 @@ THStatus thc_open_result(th_call *call TH_UNUSED, void **data)
 bool thc_is_result(const void *address)
 {
     return own && (uintptr_t)address - (uintptr_t)own->result < sizeof own->result;
+}
+
+/* A scalar that happens to have these bits only costs the ordinary wait. */
+static const int64_t NOT_YET = 0x7FF4A5C3961E78D2;
+/* Some tens of microseconds. After that the wait's own cost matters little, and it notices a kernel that failed. */
+enum { MOST_POLLS = 1 << 17 };
+
+THStatus thc_expect_scalars(th_call *call, int count, th_scalar **place)
+{
+    TH_TRY(thc_open_result(call, (void **)place));
+    for (int i = 0; i < count; i++)
+        (*place)[i].i = NOT_YET;
+    return TH_OK;
+}
+
+THStatus thc_receive_scalars(th_call *call, int count, th_scalar *scalars)
+{
+    const th_scalar *place = (const th_scalar *)own->result;
+    int arrived = 0;
+    for (int poll = 0; poll < MOST_POLLS && arrived < count; poll++)
+        if (__atomic_load_n(&place[arrived].i, __ATOMIC_ACQUIRE) != NOT_YET)
+            arrived++;
+    TH_TRY(arrived == count ? thc_take_fault() : thc_wait(call));
+    memcpy(scalars, place, count * sizeof *place);
+    return TH_OK;
 }
 
 THStatus thc_open_fault_sink(th_call *call, thc_fault_sink *sink)

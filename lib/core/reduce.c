@@ -6,7 +6,6 @@
 #include "core/backend.h"
 #include "core/copy.h"
 #include "core/map.h"
-#include "core/memory.h"
 #include "core/operand.h"
 
 static th_fold fold_for(th_statistic statistic)
@@ -46,14 +45,15 @@ static void plan_runs(struct th_reduce *problem, const th_view *input, const th_
     }
 }
 
-THStatus th_reduce_views(th_call *call, th_statistic statistic, const th_view *first, const th_view *second,
-                         const th_view *input)
+static THStatus reduce(th_call *call, th_statistic statistic, const th_view *first, const th_view *second,
+                       const th_view *input, bool to_host)
 {
     const int mark = call->scratch_count;
     const th_shape *kept = &(first ? first : second)->shape;
     struct th_reduce problem;
     problem.statistic = statistic;
     problem.fold = fold_for(statistic);
+    problem.to_host = to_host;
 
     th_view slices = *input;
     if (slices.type == TH_Half && call->backend == &th_cpu_backend)
@@ -76,20 +76,21 @@ THStatus th_reduce_views(th_call *call, th_statistic statistic, const th_view *f
     return TH_OK;
 }
 
+THStatus th_reduce_views(th_call *call, th_statistic statistic, const th_view *first, const th_view *second,
+                         const th_view *input)
+{
+    return reduce(call, statistic, first, second, input, false);
+}
+
 THStatus th_reduce_to_host(th_call *call, th_statistic statistic, const th_view *input, th_scalar results[2])
 {
-    th_scalar *place = results;
-    if (call->device != TH_HOST)
-        TH_TRY(th_result_scratch(call, &place));
     th_shape ones = {.rank = input->shape.rank};
     for (int d = 0; d < ones.rank; d++)
         ones.size[d] = 1;
-    const th_view first = th_dense_view(place, th_is_floating(input->type) ? TH_Double : TH_Long, call->device, &ones);
+    const th_view first = th_dense_view(results, th_is_floating(input->type) ? TH_Double : TH_Long, TH_HOST, &ones);
     th_view second = first;
-    second.data += sizeof *place;
-    const int count = statistic.kind == TH_MIN_MAX ? 2 : 1;
-    TH_TRY(th_reduce_views(call, statistic, &first, count == 2 ? &second : NULL, input));
-    return place == results ? TH_OK : th_download(call, results, place, count * sizeof *place);
+    second.data += sizeof *results;
+    return reduce(call, statistic, &first, statistic.kind == TH_MIN_MAX ? &second : NULL, input, true);
 }
 
 static THStatus mark_dims(th_dims dims, th_arg arg, const th_view *view, bool reduced[TH_MAX_RANK])

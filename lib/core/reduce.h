@@ -46,6 +46,7 @@ struct th_reduce {
     th_loop slices; /* a step for each; a result that is not wanted has NULL data */
     th_loop runs;   /* from the start of a slice to those of its runs */
     int64_t length, stride;
+    bool to_host; /* the results are neighbouring th_scalars on the host, and are there on return */
 };
 TH_PRIMITIVE(reduce);
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "THC/kernels/reduce.cuh"
+#include "THC/mailbox.h"
 
 namespace thc
 {
@@ -13,6 +14,9 @@ constexpr int WAVES = 4;
 /* A part is not worth a second launch for fewer batches than this on each thread. */
 constexpr int BATCHES_PER_PART = 4;
 constexpr int SHORT_LENGTH = 16;
+constexpr int EAGER_BITS = 1;
+constexpr int STEPS = 4;
+constexpr int EARLY = 1;
 
 int64_t blocks_of(const ReducePlan &plan)
 {
@@ -33,8 +37,8 @@ void share_slices(ReducePlan &plan, const th_reduce &problem, int64_t resident_b
     const int column_bits = std::min(bits_for(problem.slices.size[0]), WARP_BITS + 1);
     const int most_bits = by_rows ? FOLD_THREAD_BITS : FOLD_THREAD_BITS - column_bits;
     for (plan.lanes.bits = plan.inner_bits = 0; plan.lanes.bits < most_bits; plan.lanes.bits++) {
-        const bool eager = (by_rows && plan.lanes.bits < WARP_BITS) || blocks_of(plan) < resident_blocks;
-        if (inner_steps() * run_steps() < (eager ? 2 : 4))
+        const bool eager = (by_rows && plan.lanes.bits < EAGER_BITS) || blocks_of(plan) < resident_blocks;
+        if (inner_steps() * run_steps() < (eager ? 2 : STEPS))
             break;
         plan.inner_bits += inner_steps() > 1;
     }
@@ -49,7 +53,35 @@ void share_slices(ReducePlan &plan, const th_reduce &problem, int64_t resident_b
 THStatus launch_plan(th_call *call, void (*kernel)(ReducePlan), const ReducePlan &plan, int parts)
 {
     const int64_t layers = th_ceil_div(blocks_of(plan), INT32_MAX);
-    return launch(call, kernel, {dim3(th_ceil_div(blocks_of(plan), layers), parts, layers), FOLD_THREADS}, plan);
+    cudaLaunchAttribute early = {};
+    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config = {dim3(th_ceil_div(blocks_of(plan), layers), parts, layers),
+                                       FOLD_THREADS,
+                                       0,
+                                       thc_stream(call),
+                                       &early,
+                                       plan.merging && MERGES_START_EARLY && EARLY};
+    return THC_STATUS(cudaLaunchKernelEx(&config, kernel, plan));
+}
+
+THStatus run(th_call *call, ReducePlan &plan, const th_reduce &problem, const ReduceKernels &kernels)
+{
+    if (plan.length < SHORT_LENGTH && plan.run_count == 1 && problem.slices.rank == 1) {
+        const unsigned blocks = th_ceil_div(plan.slice_count, FOLD_THREADS * SHORT_SLICES);
+        return launch(call, kernels.for_short_slices, {blocks, FOLD_THREADS}, plan);
+    }
+    share_slices(plan, problem, multiprocessors(call) * REDUCE_BLOCKS);
+
+    const int parts = plan.inner_parts * plan.run_parts;
+    if (parts == 1)
+        return launch_plan(call, kernels.general, plan, 1);
+    TH_TRY(th_scratch(call, parts * plan.slice_count, kernels.fold_bytes, &plan.partial));
+    TH_TRY(launch_plan(call, kernels.general, plan, parts));
+    plan.merging = true;
+    plan.lanes.bits = std::min(bits_for(th_ceil_div(parts, 4)), FOLD_THREAD_BITS);
+    plan.lanes.arrange(false);
+    return launch_plan(call, kernels.general, plan, 1);
 }
 
 } // namespace
@@ -66,21 +98,16 @@ THStatus launch_reduction(th_call *call, const th_reduce &problem, const ReduceK
     plan.partial = nullptr;
     std::copy_n(problem.slices.data, TH_MAX_OPERANDS, plan.data);
     std::copy_n(problem.slices.type + TH_FIRST_RESULT, 2, plan.result_type);
-    if (plan.length < SHORT_LENGTH && plan.run_count == 1 && problem.slices.rank == 1) {
-        const unsigned blocks = th_ceil_div(plan.slice_count, FOLD_THREADS * SHORT_SLICES);
-        return launch(call, kernels.for_short_slices, {blocks, FOLD_THREADS}, plan);
-    }
-    share_slices(plan, problem, multiprocessors(call) * REDUCE_BLOCKS);
+    if (!problem.to_host)
+        return run(call, plan, problem, kernels);
 
-    const int parts = plan.inner_parts * plan.run_parts;
-    if (parts == 1)
-        return launch_plan(call, kernels.general, plan, 1);
-    TH_TRY(th_scratch(call, parts * plan.slice_count, kernels.fold_bytes, &plan.partial));
-    TH_TRY(launch_plan(call, kernels.general, plan, parts));
-    plan.merging = true;
-    plan.lanes.bits = std::min(bits_for(th_ceil_div(parts, 4)), FOLD_THREAD_BITS);
-    plan.lanes.arrange(false);
-    return launch_plan(call, kernels.general, plan, 1);
+    const int count = plan.data[TH_SECOND_RESULT] ? 2 : 1;
+    th_scalar *place = nullptr;
+    TH_TRY(thc_expect_scalars(call, count, &place));
+    for (int r = 0; r < count; r++)
+        plan.data[TH_FIRST_RESULT + r] = reinterpret_cast<char *>(place + r);
+    TH_TRY(run(call, plan, problem, kernels));
+    return thc_receive_scalars(call, count, reinterpret_cast<th_scalar *>(problem.slices.data[TH_FIRST_RESULT]));
 }
 
 } // namespace thc

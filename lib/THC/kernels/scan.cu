@@ -15,6 +15,11 @@ using namespace thc;
 namespace
 {
 
+constexpr int AHEAD = 256;
+constexpr int MARCH_AHEAD = 1;
+constexpr int SMALL_MB = 4;
+constexpr int SMALL_WAVES = 4;
+constexpr int SHORT_LENGTH = 8;
 constexpr int SCAN_BLOCKS = 5; /* on each multiprocessor, as shared memory allows */
 
 /* A stretch is odd, which keeps the lanes on different banks. */
@@ -29,6 +34,7 @@ struct ScanPlan {
     int team_bits;   /* 2^team_bits neighbouring lanes move their stretches together, so that accesses coalesce */
     uint32_t groups; /* of slices, one for each block */
     int64_t slice_count, length, tiles, in_stride, out_stride;
+    int64_t ahead; /* how much further along its slices a block prefetches into L2; 0 for not at all */
     const void *in;
     void *out;
     uint64_t *tree; /* zeroed; NULL if a block takes all the tiles of its slices */
@@ -48,6 +54,18 @@ __device__ Fold identity()
     return fold;
 }
 
+/* Takes in an element, and gives the running value. */
+template <typename Fold, typename T>
+__device__ T advance(Fold &fold, T element)
+{
+    using number = number_t<T>;
+    fold.step(number(element), 0, 0, 0);
+    if constexpr (Fold::id == TH_FOLD_logsumexp)
+        return T(fold.a + LOG(fold.b));
+    else
+        return T(number(fold.a));
+}
+
 /* Each word of a node holds 32 bits of a fold and a mark that they are there, so no fence is needed. */
 template <typename Fold>
 constexpr int node_words = Fold::has_two_values ? 4 : 2;
@@ -62,15 +80,19 @@ __device__ void publish(uint64_t *node, const Fold &fold)
 }
 
 template <typename Fold>
-__device__ Fold await(const volatile uint64_t *node)
+__device__ Fold await(const uint64_t *node)
 {
     uint32_t bits[node_words<Fold>];
     for (uint32_t there = 0; !there;) {
         there = 1;
-        for (int k = 0; k < node_words<Fold>; k++) {
-            const uint64_t word = node[k];
-            bits[k] = uint32_t(word);
-            there &= word >> 32;
+        for (int k = 0; k < node_words<Fold>; k += 2) {
+            uint64_t low, high;
+            asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+                         : "=l"(low), "=l"(high)
+                         : "l"(node + k)
+                         : "memory");
+            bits[k] = uint32_t(low), bits[k + 1] = uint32_t(high);
+            there &= (low & high) >> 32;
         }
     }
     Fold fold = {};
@@ -151,7 +173,14 @@ __device__ void fetch(T *to, int to_step, const T *from, int64_t from_step, int 
             *to = __ldg(from);
     }
     __pipeline_commit();
-    __pipeline_wait_prior(0);
+}
+
+template <typename T>
+__device__ void prefetch(const T *from, int64_t step, int count)
+{
+#pragma unroll 11
+    for (int k = 0; k < count; k++, from += step)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(from));
 }
 
 template <typename Fold, typename T>
@@ -173,9 +202,16 @@ __global__ void __launch_bounds__(FOLD_THREADS, SCAN_BLOCKS) scan(const __grid_c
         const int64_t start = ((tile << plan.lanes.bits) + lane) * plan.stretch;
         const int64_t first_moved = start - member * plan.stretch + member;
         const int count = int(th_max(0, th_min(plan.stretch, length - start)));
-        const int moves = int(th_max(0, th_min(plan.stretch, (length - first_moved + team - 1) >> plan.team_bits)));
-        fetch(moved, team, static_cast<const T *>(plan.in) + offset[0] + first_moved * plan.in_stride,
-              plan.in_stride << plan.team_bits, moves);
+        const auto moves_from = [&](int64_t first) {
+            return int(th_max(0, th_min(plan.stretch, (length - first + team - 1) >> plan.team_bits)));
+        };
+        const int moves = moves_from(first_moved);
+        const T *in = static_cast<const T *>(plan.in) + offset[0] + first_moved * plan.in_stride;
+        fetch(moved, team, in, plan.in_stride << plan.team_bits, moves);
+        if (plan.ahead)
+            prefetch(in + plan.ahead * plan.in_stride, plan.in_stride << plan.team_bits,
+                     moves_from(first_moved + plan.ahead));
+        __pipeline_wait_prior(0);
         __syncwarp();
 
         Fold fold = identity<Fold>();
@@ -188,13 +224,8 @@ __global__ void __launch_bounds__(FOLD_THREADS, SCAN_BLOCKS) scan(const __grid_c
         fold.merge(carry);
         carry.merge(total);
 #pragma unroll 4
-        for (int k = 0; k < count; k++) {
-            fold.step(number(stretch[k]), 0, 0, 0);
-            if constexpr (Fold::id == TH_FOLD_logsumexp)
-                stretch[k] = T(fold.a + LOG(fold.b));
-            else
-                stretch[k] = T(number(fold.a));
-        }
+        for (int k = 0; k < count; k++)
+            stretch[k] = advance(fold, stretch[k]);
         __syncwarp();
 
         T *out = static_cast<T *>(plan.out) + offset[1] + first_moved * plan.out_stride;
@@ -202,6 +233,27 @@ __global__ void __launch_bounds__(FOLD_THREADS, SCAN_BLOCKS) scan(const __grid_c
         for (int k = 0; k < moves; k++, out += plan.out_stride << plan.team_bits)
             *out = moved[k << plan.team_bits];
     }
+}
+
+/* A thread for each slice. */
+template <typename Fold, typename T>
+__global__ void __launch_bounds__(FOLD_THREADS) scan_short(const __grid_constant__ ScanPlan plan)
+{
+    const int64_t slice = int64_t(blockIdx.x) * FOLD_THREADS + threadIdx.x;
+    if (slice >= plan.slice_count)
+        return;
+    int64_t offset[2];
+    plan.slices.at(slice, offset);
+    const T *in = static_cast<const T *>(plan.in) + offset[0];
+    T *out = static_cast<T *>(plan.out) + offset[1];
+    T elements[SHORT_LENGTH];
+#pragma unroll
+    for (int k = 0; k < SHORT_LENGTH; k++, in += plan.in_stride)
+        elements[k] = k < int(plan.length) ? *in : T();
+    Fold fold = identity<Fold>();
+#pragma unroll
+    for (int k = 0; k < SHORT_LENGTH && k < int(plan.length); k++, out += plan.out_stride)
+        *out = advance(fold, elements[k]);
 }
 
 void share_slices(ScanPlan &plan, const th_loop &slices)
@@ -220,7 +272,8 @@ void share_slices(ScanPlan &plan, const th_loop &slices)
     plan.groups = uint32_t(th_ceil_div(plan.slice_count, plan.lanes.slices()));
 }
 
-THStatus launch_scan(th_call *call, const th_scan &problem, void (*kernel)(ScanPlan), int words)
+THStatus launch_scan(th_call *call, const th_scan &problem, void (*kernel)(ScanPlan), void (*short_kernel)(ScanPlan),
+                     int words)
 {
     th_loop slices;
     const th_view *views[] = {problem.input, problem.output};
@@ -233,17 +286,23 @@ THStatus launch_scan(th_call *call, const th_scan &problem, void (*kernel)(ScanP
     plan.in_stride = problem.input->stride[problem.dim];
     plan.out_stride = problem.output->stride[problem.dim];
     plan.tree = nullptr;
+    plan.ahead = 0;
+    if (plan.length <= (plan.in_stride < slices.stride[0][0] ? 3 : SHORT_LENGTH))
+        return launch(call, short_kernel, {unsigned(th_ceil_div(plan.slice_count, FOLD_THREADS)), FOLD_THREADS}, plan);
     share_slices(plan, slices);
     if (plan.tiles <= 2)
         return launch(call, kernel, {plan.groups, FOLD_THREADS}, plan);
 
+    const int64_t tile_length = int64_t(plan.stretch) << plan.lanes.bits;
+    plan.ahead = plan.groups < multiprocessors(call) * 4U ? tile_length * MARCH_AHEAD : 0;
     int64_t tree_words = 0;
     for (int64_t nodes = plan.tiles; nodes > 0; nodes >>= plan.lanes.bits)
         tree_words += nodes * plan.slice_count * words;
     /* A small tree is also worth having to even out the last wave of blocks. */
-    const bool is_small = tree_words * sizeof *plan.tree <= 4 << 20;
-    if (plan.groups >= multiprocessors(call) * (is_small ? 4.0 * SCAN_BLOCKS : 1.5))
+    const bool is_small = tree_words * sizeof *plan.tree <= size_t(SMALL_MB) << 20;
+    if (plan.groups >= multiprocessors(call) * (is_small ? 1.0 * SMALL_WAVES * SCAN_BLOCKS : 1.5))
         return launch(call, kernel, {plan.groups, FOLD_THREADS}, plan);
+    plan.ahead = tile_length * ((AHEAD + plan.groups / 2) / plan.groups);
     TH_TRY(th_scratch(call, tree_words, sizeof *plan.tree, &plan.tree));
     TH_TRY(THC_STATUS(cudaMemsetAsync(plan.tree, 0, tree_words * sizeof *plan.tree, thc_stream(call))));
     return launch(call, kernel, {unsigned(plan.groups * plan.tiles), FOLD_THREADS}, plan);
@@ -255,7 +314,7 @@ auto scan_by(th_call *call, const th_scan &problem)
     return [call, &problem](auto zero) {
         using T = decltype(zero);
         using Fold = FoldOf<number_t<T>, wide_t<number_t<T>>>;
-        return launch_scan(call, problem, scan<Fold, T>, node_words<Fold>);
+        return launch_scan(call, problem, scan<Fold, T>, scan_short<Fold, T>, node_words<Fold>);
     };
 }
 
