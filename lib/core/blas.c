@@ -108,8 +108,8 @@ static THStatus match_factors(th_product_form form, th_arg left, th_view *a, th_
     TH_TRY(th_check_rank(right, b, batched ? 3 : form == TH_ADDMM ? 2 : 1));
     const int64_t *a_size = a->shape.size + batched, *b_size = b->shape.size + batched;
     TH_REQUIRE(form == TH_ADDR || (a_size[1] == b_size[0] && (!batched || a->shape.size[0] == b->shape.size[0])),
-               right.position, "cannot multiply %s of size %s by %s of size %s", left.name, TH_TEXT(&a->shape),
-               right.name, TH_TEXT(&b->shape));
+               right.position, "size mismatch: cannot multiply %s of size %s by %s of size %s", left.name,
+               TH_TEXT(&a->shape), right.name, TH_TEXT(&b->shape));
 
     if (form == TH_ADDMV) {
         th_insert_dim(b, 1, 1, 1);

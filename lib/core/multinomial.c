@@ -1,5 +1,4 @@
 #include "core/multinomial.h"
-#include "core/flavour.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -7,6 +6,8 @@
 #include "TH/THGeneral.h"
 #include "core/backend.h"
 #include "core/copy.h"
+#include "core/flavour.h"
+#include "core/map.h"
 #include "core/operand.h"
 #include "core/random.h"
 
@@ -165,11 +166,14 @@ THStatus th_alias_draw(th_call *call, th_source source, th_arg self, th_arg alia
     TH_TRY(th_make_dense(call, &chance_table, chances.type));
     TH_TRY(th_scratch(call, count, 2 * sizeof *uniforms, &uniforms));
     TH_TRY(fill_uniform(call, source, uniforms, 2 * count));
-    return call->backend->choose_alias(call, &(struct th_choose_alias){.out = (int64_t *)out.data,
+    TH_TRY(call->backend->choose_alias(call, &(struct th_choose_alias){.out = (int64_t *)out.data,
                                                                        .count = count,
                                                                        .uniforms = uniforms,
                                                                        .aliases = (const int64_t *)alias_table.data,
                                                                        .chances = chance_table.data,
                                                                        .type = chances.type,
-                                                                       .classes = th_count(&alias_table.shape)});
+                                                                       .classes = th_count(&alias_table.shape)}));
+    if (!call->state || th_flavour.index_base == 0)
+        return TH_OK;
+    return th_map_views(call, (th_formula){.op = TH_OP_add, .p.i = th_flavour.index_base}, &out, &out, NULL, NULL);
 }

@@ -12,11 +12,12 @@
 uint64_t th_fresh_seed(void)
 {
     uint64_t seed = 0;
-    if (getrandom(&seed, sizeof seed, GRND_NONBLOCK) == (ssize_t)sizeof seed)
-        return seed;
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    if (getrandom(&seed, sizeof seed, GRND_NONBLOCK) != (ssize_t)sizeof seed) {
+        struct timespec now;
+        clock_gettime(CLOCK_REALTIME, &now);
+        seed = (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    }
+    return seed % (UINT64_C(1) << 53); /* so that a Lua number holds it exactly */
 }
 
 THStatus th_check_distribution(const th_distribution *distribution)

@@ -143,7 +143,8 @@ TYPED_TEST(an_alpha_of_zero_ignores_the_factors)
 TYPED_TEST(products_refuse_shapes_that_do_not_fit)
 {
     Tensor *r = VECTOR(7), *m = FACTOR(SHAPE(2, 3), DENSE), *v = VECTOR(1, 2), *batch = FACTOR(SHAPE(2, 3, 3), DENSE);
-    ASSERT_RAISES(CALL(addmm, r, REAL(1), m, REAL(1), m, m), "cannot multiply mat1 of size [2 x 3] by mat2");
+    ASSERT_RAISES(CALL(addmm, r, REAL(1), m, REAL(1), m, m),
+                  "size mismatch: cannot multiply mat1 of size [2 x 3] by mat2");
     ASSERT_RAISES(CALL(addmm, r, REAL(1), m, REAL(1), m, v), "mat2");
     ASSERT_RAISES(CALL(addmv, r, REAL(1), v, REAL(1), m, v), "cannot multiply");
     ASSERT_RAISES(CALL(addr, r, REAL(0), m, REAL(1), v, v), "[2 x 2]");

@@ -94,6 +94,23 @@ TEST(a_growing_heap_is_collected_at_a_rising_limit)
 }
 
 #if IN_THC
+TEST(sampled_classes_count_from_one)
+{
+    Tensor *weights = VECTOR(0, 1, 0), *chances = EMPTY();
+    LongTensor *classes = LONGS(0, 0), *aliases = empty_tensor(OF(Long));
+    CALL(multinomialAliasSetup, weights, aliases, chances);
+    CALL(multinomialAliasDraw, classes, aliases, chances);
+    ASSERT_ELEMENTS(classes, 2, 2);
+    CALL(multinomial, classes, weights, 3, 1);
+    ASSERT_ELEMENTS(classes, 2, 2, 2);
+}
+
+TEST(a_fresh_seed_fits_a_lua_number)
+{
+    for (int i = 0; i < 10; i++)
+        ck_assert_uint_lt(THCRandom_seed(state), UINT64_C(1) << 53);
+}
+
 TEST(a_half_dot_product_is_not_rounded_to_half)
 {
     THCudaHalfTensor *t = VECTOR_OF(OF(Half), 64, 1);
