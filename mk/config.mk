@@ -11,7 +11,10 @@ CUDA_ARCH ?= $(or $(VISIBLE_ARCH),90)
 NVCC ?= $(CUDA_HOME)/bin/nvcc
 LAUNCHER ?= $(shell command -v ccache)
 
-WARNINGS := -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
+IS_CLANG := $(findstring clang,$(shell $(CC) --version 2>/dev/null))
+# Inner loops join tests with & and |, so that they vectorise, and carry hints that only gcc knows.
+CLANG_WARNINGS := -Wno-bitwise-instead-of-logical -Wno-bitwise-conditional-parentheses -Wno-unknown-pragmas
+WARNINGS := -Wall -Wextra -Wshadow$(if $(IS_CLANG), $(CLANG_WARNINGS)) $(if $(WERROR),-Werror)
 INCLUDES := -I. -Iinclude -Ilib
 # Every typed tensor is handed to the core as one struct, hence no strict aliasing.
 C_FLAGS := -std=c11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-strict-aliasing -fwrapv -fno-math-errno \

@@ -15,7 +15,7 @@ $(OBJ)/fuzz/%.c.o: %.c
 $(BUILD)/fuzz/t7 $(BUILD)/fuzz/text: $(BUILD)/fuzz/%: $(OBJ)/fuzz/test/fuzz/%.c.o $(FUZZ_OBJECTS)
 	@mkdir -p $(@D) && echo "  link $@"
 	@$(FUZZ_CC) $(FUZZ_SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(BLAS_LIBS) \
-		$(if $(findstring clang,$(CC)),-fopenmp,-lgomp) -lm -ldl
+		$(if $(IS_CLANG),-fopenmp,-lgomp) -lm -ldl
 
 $(BUILD)/fuzz/seeds: test/fuzz/seeds.c $(BUILD)/lib/libTH.so
 	@mkdir -p $(@D)

@@ -21,7 +21,7 @@ $(BUILD)/include/%: include/%
 $(OBJ)/lib/%.c.o: lib/%.c
 	$(call compile,$(CC) $(C_FLAGS) $(BLAS_FLAGS) $(CFLAGS) $(EXTRA_FLAGS),$<)
 $(OBJ)/lib/THC/%.c.o %/lib/flavour/THC.c.o: EXTRA_FLAGS = $(CUDA_INCLUDES)
-$(OBJ)/lib/TH/kernels/%.c.o: EXTRA_FLAGS = -ftree-vectorize -fvect-cost-model=dynamic
+$(OBJ)/lib/TH/kernels/%.c.o: EXTRA_FLAGS = -ftree-vectorize $(if $(IS_CLANG),,-fvect-cost-model=dynamic)
 
 $(OBJ)/TH/lib/%.c.o: lib/%.c
 	$(call compile,$(CC) $(C_FLAGS) $(BLAS_FLAGS) $(CFLAGS) -DIN_THC=0 -DGENERIC='"$<"',lib/generic/instantiate.c)

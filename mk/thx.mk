@@ -5,7 +5,7 @@ THX_OBJECTS := $(call objects,,lib/THX/*.c lib/core/type.c lib/core/view.c)
 THX_LIBRARIES := $(BUILD)/lib/libTH.so $(if $(HAS_THC),$(BUILD)/lib/libTHC.so)
 
 # After a failure jumps back, an op reads nothing but its scope, so it does not matter what is clobbered.
-$(OBJ)/lib/THX/%.c.o: EXTRA_FLAGS = $(THX_FLAGS) $(if $(findstring clang,$(CC)),,-Wno-clobbered)
+$(OBJ)/lib/THX/%.c.o: EXTRA_FLAGS = $(THX_FLAGS) $(if $(IS_CLANG),,-Wno-clobbered)
 
 all: $(BUILD)/lib/libTHX.so $(addprefix $(BUILD)/,$(wildcard include/THX/*))
 

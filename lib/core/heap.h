@@ -15,7 +15,10 @@ typedef struct {
 /* `collect` may be NULL. The limit rises by 40% when a collection leaves the heap over 80% full. */
 static inline void th_heap_update(th_heap *heap, ptrdiff_t change, void (*collect)(void *data), void *data)
 {
-    if (!th_flavour.tracks_heap || (heap->bytes += change) <= heap->soft_limit || change <= 0 || !collect)
+    if (!th_flavour.tracks_heap)
+        return;
+    const ptrdiff_t bytes = heap->bytes += change;
+    if (bytes <= heap->soft_limit || change <= 0 || !collect)
         return;
     collect(data);
     const ptrdiff_t kept = heap->bytes, limit = heap->soft_limit;

@@ -83,7 +83,7 @@ int TENSOR(isSize)(STATE const Tensor *self, const THLongStorage *dims)
 THDescBuff TENSOR(desc)(STATE const Tensor *tensor)
 {
     THDescBuff description;
-    snprintf(description.str, sizeof description.str, "torch.%s of size ", TH_CONCAT_STRING_2(Tensor, ) + strlen("TH"));
+    snprintf(description.str, sizeof description.str, "torch.%s of size ", &TH_CONCAT_STRING_2(Tensor, )[strlen("TH")]);
     if (IS_GIVEN(1, tensor))
         th_print_sizes(description.str, sizeof description.str, tensor->size, tensor->nDimension, "x", "");
     return description;

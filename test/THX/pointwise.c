@@ -3,10 +3,10 @@
 typedef THStatus unary_op(THXTensor *, const THXTensor *);
 typedef THStatus binary_op(THXTensor *, const THXTensor *, const THXTensor *);
 
-#define FUNCTION(name, result)                         \
-    static value name##_of(value x, TH_UNUSED value y) \
-    {                                                  \
-        return result;                                 \
+#define FUNCTION(name, result)                                   \
+    static value name##_of(TH_UNUSED value x, TH_UNUSED value y) \
+    {                                                            \
+        return result;                                           \
     }
 #define ROW(name, result) {THX_##name, name##_of},
 // clang-format off
