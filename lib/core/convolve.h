@@ -38,6 +38,8 @@ TH_PRIMITIVE(patches);
 
 /* For back ends: any convolution, as products with matrices of patches of about `budget` bytes at most. */
 THStatus th_convolve_by_products(th_call *call, const struct th_convolve *problem, int64_t budget);
+/* Whether images are their own patches. */
+bool th_is_pointwise(const th_sliding *sliding);
 /* Adds a value for each channel to a dense batch x channels x length array. `bias` may be NULL. */
 THStatus th_add_bias(th_call *call, th_type type, char *data, const th_shape *shape, char *bias);
 

@@ -9,8 +9,7 @@ typedef struct {
     int64_t group, image, images, channel, channels;
 } part;
 
-/* Whether the images are their own patches. */
-static bool is_pointwise(const th_sliding *sliding)
+bool th_is_pointwise(const th_sliding *sliding)
 {
     for (int d = 0; d < TH_AXES; d++) {
         const th_axis *axis = &sliding->axis[d];
@@ -73,7 +72,7 @@ static THStatus convolve_part(th_call *call, const struct th_convolve *c, const 
     const th_sliding *s = &c->sliding;
     const th_view images = rows_of(call, c, p, c->images, c->groups * c->channels, p->group * c->channels + p->channel,
                                    p->channels, s->length);
-    if (is_pointwise(s))
+    if (th_is_pointwise(s))
         return multiply(call, c, p, images);
 
     th_view matrix;

@@ -18,13 +18,6 @@ struct th_pool {
 };
 TH_PRIMITIVE(pool);
 
-/* One axis's factor in the divisor of a window's average. */
-TH_INLINE int64_t th_averaged_taps(const th_axis *axis, int64_t window, bool counts_padding)
-{
-    const int64_t margin = counts_padding ? axis->padding : 0, start = window * axis->stride - axis->padding;
-    return th_min(start + axis->taps, axis->length + margin) - th_max(start, -margin);
-}
-
 /* The settings follow `input` among the arguments. An `indices` without a tensor is absent. */
 THStatus th_pool_forward(th_call *call, bool averages, th_arg result, th_arg indices, th_arg input,
                          const THPooling *pooling);

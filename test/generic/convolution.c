@@ -74,9 +74,13 @@ TYPED_TEST(convolutions_and_their_gradients_match_plain_sums)
         TYPED(check_convolution)
         (c, random_int(1, 2), trial % 4 < 2 ? 1 : 3, random_int(1, 5), in, taps, ANY_INPUT, EXACT);
     }
-    for (int stride = 1; stride <= 2; stride++) {
-        const THConvolution depthwise = {{stride, stride}, {1, 1}, {1, 1}, .groups = 3};
-        TYPED(check_convolution)(depthwise, 2, 1, stride, SHAPE(19, 11), SHAPE(3, 3), DENSE, EXACT);
+    /* CUDA has kernels for these windows, with and without aligned rows. */
+    static const int64_t squares[][2] = {{3, 1}, {3, 2}, {5, 1}};
+    for (int trial = 0; trial < 9; trial++) {
+        const int64_t size = squares[trial % 3][0], stride = squares[trial % 3][1], padding = trial < 6 ? size / 2 : 0;
+        const THConvolution depthwise = {{stride, stride}, {padding, padding}, {1, 1}, .groups = 3};
+        TYPED(check_convolution)
+        (depthwise, 2, 1, random_int(1, 2), SHAPE(19, trial < 3 ? 11 : 12), SHAPE(size, size), DENSE, EXACT);
     }
 }
 
@@ -95,7 +99,13 @@ TYPED_TEST(large_convolutions_on_the_gpu_match_plain_sums)
     if (!on_cuda())
         SKIP("only the CUDA back end has other methods for large problems");
     const THConvolution c = {{1, 1}, {1, 1}, {1, 1}, .groups = 1};
-    TYPED(check_convolution)(c, 3, 64, 64, SHAPE(13, 12), SHAPE(3, 3), DENSE, WITHIN(IS_TYPE(Half) ? 8 : 256, 50));
+    const tolerance allowed = WITHIN(IS_TYPE(Half) ? 8 : 256, 50);
+    TYPED(check_convolution)(c, 3, 64, 64, SHAPE(13, 12), SHAPE(3, 3), DENSE, allowed);
+    if (IS_TYPE(Float)) { /* enough tiles for Winograd's method */
+        TYPED(check_convolution)(c, 11, 64, 65, SHAPE(7, 12), SHAPE(3, 3), DENSE, allowed);
+        const THConvolution unpadded = {{1, 1}, {0, 0}, {1, 1}, .groups = 1};
+        TYPED(check_convolution)(unpadded, 17, 67, 64, SHAPE(9, 9), SHAPE(3, 3), DENSE, allowed);
+    }
 }
 #endif
 

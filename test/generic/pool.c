@@ -11,20 +11,21 @@ typedef struct {
 
 enum { PLANES = 6 };
 
-/* Every second case has one of the square windows for which CUDA has kernels of their own. */
+/* Every second case has one of the square windows for which CUDA has kernels, and half of those have aligned rows. */
 static pool_case random_pool_case(int trial, bool dilates)
 {
-    static const int squares[][2] = {{2, 2}, {3, 2}, {3, 1}};
-    THPooling p = {.dims = trial % 2 ? (int)random_int(2, 3) : (int)random_int(1, 3), .ceilMode = random_int(0, 1)};
+    static const int squares[][2] = {{2, 2}, {3, 2}, {3, 1}, {2, 2}};
+    const bool square = trial % 2, aligned = square && trial / 8 % 2;
+    const int which = trial / 2 % 4;
+    THPooling p = {.dims = square ? 2 + (which == 3) : (int)random_int(1, 3), .ceilMode = !aligned && random_int(0, 1)};
     shape in = {.rank = p.dims}, out = in, taps = in, padded = in;
     for (int d = 0; d < p.dims; d++) {
-        const bool square = trial % 2 && d >= p.dims - 2;
-        taps.size[d] = p.size[d] = square ? squares[trial / 2 % 3][0] : random_int(1, 4);
-        p.stride[d] = square ? squares[trial / 2 % 3][1] : random_int(1, 3);
+        taps.size[d] = p.size[d] = square ? squares[which][0] : random_int(1, 4);
+        p.stride[d] = square ? squares[which][1] : random_int(1, 3);
         p.dilation[d] = square || !dilates ? 1 : random_int(1, 2);
-        p.padding[d] = random_int(0, p.size[d] / 2);
+        p.padding[d] = aligned ? (p.size[d] - 1) / 2 : random_int(0, p.size[d] / 2);
         const int64_t span = (p.size[d] - 1) * p.dilation[d] + 1;
-        in.size[d] = span + random_int(0, square ? 12 : 3);
+        in.size[d] = aligned && d == p.dims - 1 ? 4 * random_int(1, 3) : span + random_int(0, square ? 10 : 3);
         padded.size[d] = in.size[d] + 2 * p.padding[d];
         for (int64_t start = 0; start < in.size[d] + p.padding[d] || !p.ceilMode; start += p.stride[d], out.size[d]++)
             if (start + span > padded.size[d] + (p.ceilMode ? p.stride[d] - 1 : 0))
@@ -44,10 +45,11 @@ static pool_case random_pool_case(int trial, bool dilates)
 
 TYPED_TEST(max_pooling_finds_the_first_largest_and_sends_gradients_there)
 {
-    for (int trial = 0; trial < 18; trial++) {
+    for (int trial = 0; trial < 24; trial++) {
         const pool_case c = random_pool_case(trial, true);
         const int64_t count = PLANES * c.windows;
-        Tensor *input = random_integers(OF(Real), c.input, ANY_INPUT, -20, 9), *result = POISONED(c.output, ANY_OUTPUT);
+        Tensor *input = random_integers(OF(Real), c.input, trial % 2 ? DENSE : ANY_INPUT, -20, 9),
+               *result = POISONED(c.output, ANY_OUTPUT);
         const value *x = VALUES_OF(input);
         value *best = test_alloc(count, sizeof *best), *where = test_alloc(count, sizeof *where);
         for (int64_t plane = 0; plane < PLANES; plane++) {
@@ -120,7 +122,7 @@ TYPED_TEST(windows_of_nan_or_minus_infinity_have_an_index_inside)
 
 TYPED_TEST(averages_divide_as_asked_both_ways)
 {
-    for (int trial = 0; trial < 18; trial++) {
+    for (int trial = 0; trial < 24; trial++) {
         pool_case c = random_pool_case(trial, false);
         c.pooling.countsPadding = random_int(0, 1);
         c.pooling.divisor = trial % 5 ? 0 : 3;
@@ -129,7 +131,8 @@ TYPED_TEST(averages_divide_as_asked_both_ways)
         for (int64_t i = 0; i < counted.count; i++)
             divisor[counted.at[i].window] = c.pooling.divisor ? 3 : divisor[counted.at[i].window] + 1;
 
-        Tensor *input = random_integers(OF(Real), c.input, ANY_INPUT, 0, 9), *result = POISONED(c.output, ANY_OUTPUT);
+        Tensor *input = random_integers(OF(Real), c.input, trial % 2 ? DENSE : ANY_INPUT, 0, 9),
+               *result = POISONED(c.output, ANY_OUTPUT);
         Tensor *gradient = random_integers(OF(Real), c.output, ANY_INPUT, 0, 9), *back = EMPTY();
         const value *x = VALUES_OF(input), *g = VALUES_OF(gradient);
         value *means = test_alloc(PLANES * c.windows, sizeof *means),

@@ -110,6 +110,13 @@ static THStatus run_job(th_call *call, job j, int64_t planes, int64_t sum_count)
     return TH_OK;
 }
 
+/* One axis's factor in the divisor of a window's average. */
+TH_INLINE int64_t averaged_taps(const th_axis *axis, int64_t window, bool counts_padding)
+{
+    const int64_t margin = counts_padding ? axis->padding : 0, start = window * axis->stride - axis->padding;
+    return th_min(start + axis->taps, axis->length + margin) - th_max(start, -margin);
+}
+
 typedef void plane_kernel(const job *j, int64_t plane, void *sums);
 typedef struct {
     plane_kernel *pool[2][2];   /* by `averages`, then by `backward` */

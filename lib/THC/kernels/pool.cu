@@ -1,93 +1,146 @@
 /* Max and average pooling, as ops for window.cuh. */
 #include <limits>
 
-#include "THC/kernels/window.cuh"
+#include "THC/kernels/window_tiles.cuh"
 #include "core/pool.h"
 
 namespace thc::pooling
 {
 
-template <typename T, bool INDEXED>
+template <typename Number, bool INDEXED>
 struct Maximum {
-    using Number = number_t<T>;
     using Limits = std::numeric_limits<Number>;
     static constexpr Number LOWEST = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
-    static constexpr bool SKIPS_PADDING = INDEXED;
-    struct Sum {
+    template <typename Index>
+    struct Best {
         Number value;
-        int64_t element;
+        Index element;
     };
-    th_pool p;
+    int64_t *indices; /* may be NULL even if INDEXED */
 
     __device__ Number padding() const { return LOWEST; }
-    __device__ const T *source(int64_t plane) const
+    template <typename Index>
+    __device__ Index enter(Index plane) const
     {
-        return reinterpret_cast<T *>(p.planes) + plane * p.sliding.length;
+        return plane;
     }
-    __device__ Sum start(int64_t) const { return {LOWEST, 0}; }
-    __device__ void add(Sum &best, Number value, int64_t, int64_t element) const
+    template <typename Index>
+    __device__ Best<Index> start() const
     {
-        if (value >= best.value || value != value)
-            best = {value, element};
+        return {LOWEST, -1};
     }
-    __device__ void store(Sum best, const Place &place) const
+    template <typename Index>
+    __device__ void visit(Best<Index> &best, Index element) const
     {
-        reinterpret_cast<T *>(p.windows)[place.index] = T(best.value);
-        if (INDEXED && p.indices)
-            p.indices[place.index] = best.element;
+        best.element = best.element < 0 ? element : best.element;
+    }
+    template <typename Index>
+    __device__ void add(Best<Index> &best, Number value, Index, Index element) const
+    {
+#if __CUDA_ARCH__ >= 800
+        if constexpr (!INDEXED)
+            asm("max.NaN.f32 %0, %0, %1;" : "+f"(best.value) : "f"(value));
+        else
+#endif
+        {
+            const bool displaces = !(value <= best.value) & (best.value == best.value);
+            best = {displaces ? value : best.value, displaces ? element : best.element};
+        }
+    }
+    template <typename Index>
+    __device__ Number finish(Best<Index> best, const Sliding<Index> &, const Place<Index> &place) const
+    {
+        if (INDEXED && indices)
+            indices[place.index] = max(best.element, Index(0));
+        return best.value;
     }
 };
 
-__device__ int64_t divisor_at(const th_pool &p, const int64_t (&at)[TH_AXES])
-{
-    int64_t taps = 1;
+template <typename Number>
+struct Average {
+    Number divisor;
+    bool counts_padding;
+
+    __device__ Number padding() const { return 0; }
+    template <typename Index>
+    __device__ Index enter(Index plane) const
+    {
+        return plane;
+    }
+    template <typename Index>
+    __device__ Number start() const
+    {
+        return 0;
+    }
+    __device__ void visit(Number, int64_t) const {}
+    __device__ void add(Number &sum, Number value, int64_t, int64_t) const { sum += value; }
+    template <typename Index>
+    __device__ Number divide(Number sum, const Sliding<Index> &s, const Index (&window)[TH_AXES]) const
+    {
+        Index taps = 1;
 #pragma unroll
-    for (int d = 0; d < TH_AXES; d++)
-        taps *= th_averaged_taps(&p.sliding.axis[d], at[d], p.counts_padding);
-    return p.divisor ? p.divisor : taps;
+        for (int d = 0; d < TH_AXES; d++) {
+            const Index margin = counts_padding ? s.axis[d].padding : 0, start = s.axis[d].at(window[d], 0);
+            taps *= min(start + s.axis[d].taps, s.axis[d].length + margin) - max(start, -margin);
+        }
+        return sum / (divisor != 0 ? divisor : Number(taps));
+    }
+    template <typename Index>
+    __device__ Number finish(Number sum, const Sliding<Index> &s, const Place<Index> &place) const
+    {
+        return divide(sum, s, place.at);
+    }
+};
+
+template <typename T, bool AVERAGES>
+struct Gradient {
+    using Number = number_t<T>;
+    const T *gradients;
+    const int64_t *indices;
+    Average<Number> average;
+    thc_fault_sink sink;
+
+    template <typename Index>
+    __device__ Index enter(Index plane, const Sliding<Index> &s)
+    {
+        gradients += plane * s.windows;
+        indices += AVERAGES ? 0 : plane * s.windows;
+        return plane * s.length;
+    }
+    template <typename Index>
+    __device__ Number share(const Sliding<Index> &s, Index element, Index, Index window,
+                            const Index (&at)[TH_AXES]) const
+    {
+        const Number gradient = gradients[window];
+        if (AVERAGES)
+            return average.divide(gradient, s, at);
+        const int64_t index = indices[window];
+        if (!is_below<int64_t>(index, s.length))
+            report_bad_index(sink, index, 0, s.length - 1);
+        return index == element ? gradient : 0;
+    }
+};
+
+template <typename T, typename Op>
+THStatus forward(th_call *call, const th_pool &p, const Op &op)
+{
+    return slide_tiles<Square<2, 2>, Square<3, 2>, Square<3, 1>, Square<2, 2, true>>(
+        call, reinterpret_cast<T *>(p.windows), reinterpret_cast<const T *>(p.planes), op, p.plane_count, p.sliding);
 }
 
 template <typename T>
-struct Average {
-    using Sum = number_t<T>;
-    static constexpr bool SKIPS_PADDING = false;
-    th_pool p;
-
-    __device__ Sum padding() const { return 0; }
-    __device__ const T *source(int64_t plane) const
-    {
-        return reinterpret_cast<T *>(p.planes) + plane * p.sliding.length;
-    }
-    __device__ Sum start(int64_t) const { return 0; }
-    __device__ void add(Sum &sum, Sum value, int64_t, int64_t) const { sum += value; }
-    __device__ void store(Sum sum, const Place &place) const
-    {
-        reinterpret_cast<T *>(p.windows)[place.index] = T(sum / Sum(divisor_at(p, place.at)));
-    }
-};
-
-template <typename T>
-struct Gradient {
-    using Number = number_t<T>;
-    th_pool p;
-    thc_fault_sink sink;
-
-    __device__ Number share(const Place &place, int64_t, int64_t window, const int64_t (&at)[TH_AXES]) const
-    {
-        const int64_t i = place.plane * p.sliding.windows + window;
-        const Number gradient = reinterpret_cast<const T *>(p.windows)[i];
-        if (p.averages)
-            return gradient / Number(divisor_at(p, at));
-        const int64_t index = p.indices[i];
-        if (!is_below(index, p.sliding.length))
-            report_bad_index(sink, index, 0, p.sliding.length - 1);
-        return index == place.index - place.plane * p.sliding.length ? gradient : 0;
-    }
-    __device__ void store(Number sum, const Place &place) const
-    {
-        reinterpret_cast<T *>(p.planes)[place.index] = T(sum);
-    }
-};
+THStatus backward(th_call *call, const th_pool &p)
+{
+    T *out = reinterpret_cast<T *>(p.planes), *gradients = reinterpret_cast<T *>(p.windows);
+    if (p.averages)
+        return slide_back(call, out,
+                          Gradient<T, true>{gradients, nullptr, {number_t<T>(p.divisor), p.counts_padding}, {}},
+                          p.plane_count, p.sliding);
+    Gradient<T, false> op = {gradients, p.indices, {}, {}};
+    TH_TRY(thc_open_fault_sink(call, &op.sink));
+    TH_TRY(slide_back(call, out, op, p.plane_count, p.sliding));
+    return thc_is_synchronous() ? thc_wait(call) : TH_OK;
+}
 
 } // namespace thc::pooling
 
@@ -97,22 +150,18 @@ using namespace thc::pooling;
 THStatus th_cuda_pool(th_call *call, const th_pool *problem)
 {
     const th_pool &p = *problem;
-    if (p.backward) {
-        thc_fault_sink sink;
-        TH_TRY(thc_open_fault_sink(call, &sink));
-        TH_TRY(with_floating_type(p.type, [&](auto zero) {
-            return slide_back(call, Gradient<decltype(zero)>{p, sink}, p.plane_count, p.sliding);
-        }));
-        return thc_is_synchronous() ? thc_wait(call) : TH_OK;
+    if (p.backward || p.averages) {
+        return with_floating_type(p.type, [&](auto zero) {
+            using T = decltype(zero);
+            return p.backward ? backward<T>(call, p)
+                              : forward<T>(call, p, Average<number_t<T>>{number_t<T>(p.divisor), p.counts_padding});
+        });
     }
-    if (p.averages)
-        return with_floating_type(
-            p.type, [&](auto zero) { return slide(call, Average<decltype(zero)>{p}, p.plane_count, p.sliding); });
     return with_type(p.type, [&](auto zero) {
         using T = decltype(zero);
         if constexpr (std::is_same_v<number_t<T>, float>)
             if (!p.indices)
-                return slide(call, Maximum<T, false>{p}, p.plane_count, p.sliding);
-        return slide(call, Maximum<T, true>{p}, p.plane_count, p.sliding);
+                return forward<T>(call, p, Maximum<float, false>{});
+        return forward<T>(call, p, Maximum<number_t<T>, true>{p.indices});
     });
 }

@@ -1,17 +1,18 @@
-/* Kernels that slide windows over dense planes. An Op says what becomes of each element:
+/* Kernels that slide any windows over dense planes. An Op says what becomes of the elements:
  *
- *     Op::Sum start(plane)                       the plane is that of the result
- *     const T *source(plane)
- *     void add(Sum &, value, tap, element)       the taps come last first
- *     void store(Sum, place)
- *     number padding()                           what an element outside the plane is equal to, unless
- * Op::SKIPS_PADDING
+ *     plane enter(plane)                   prepares for a plane of the result, and names the plane to read
+ *     Sum start()
+ *     void visit(Sum &, element)           the window has this element; the first such call matters
+ *     void add(Sum &, value, tap, element) in row-major order
+ *     number finish(Sum, sliding, place)
  *
- * and for the way back, from windows to the elements that they cover:
+ * and on the way back, from the windows to an element that they cover:
  *
- *     number share(place, tap, window, window_at)
- *     void store(number, place) */
+ *     offset enter(plane, sliding)         prepares for a plane of elements, and gives its offset in the result
+ *     number share(sliding, element, tap, window, window_at) */
 #pragma once
+
+#include <numeric>
 
 #include "THC/kernels/common.cuh"
 #include "core/window.h"
@@ -19,249 +20,246 @@
 namespace thc
 {
 
-constexpr int WINDOW_THREADS = 256;
+constexpr int WINDOW_THREADS = 128;
 
 inline Grid one_thread_each(int64_t count)
 {
     return {unsigned(th_ceil_div(count, WINDOW_THREADS)), WINDOW_THREADS};
 }
 
-/* Division of any number that is not negative. */
-struct WideDivider {
-    int64_t divisor;
-    Divider narrow;
+/* Division of an Index that is not negative. */
+template <typename Index>
+struct Divisor {
+    Index by;
+    Divider divider;
 
-    WideDivider(int64_t by) : divisor(by), narrow(th_min(by, INT32_MAX)) {}
+    Divisor() = default;
+    Divisor(int64_t divisor) : by(Index(divisor)), divider(th_min(divisor, INT32_MAX)) {}
 
-    static __device__ __noinline__ int64_t divide(int64_t n, int64_t by) { return n / by; }
-    __device__ int64_t quotient(int64_t n) const
+    __device__ Index quotient(Index n) const
     {
-        return (n | divisor) <= INT32_MAX ? narrow.quotient(uint32_t(n)) : divide(n, divisor);
+        return sizeof(Index) == sizeof(int) ? Index(divider.quotient(n)) : n / by;
     }
     /* Divides n, and returns the remainder. */
-    __device__ int64_t split(int64_t &n) const
+    __device__ Index split(Index &n) const
     {
-        const int64_t whole = n;
+        const Index whole = n;
         n = quotient(n);
-        return whole - n * divisor;
+        return whole - n * by;
     }
 };
 
 /* An element of a dense array of planes. */
+template <typename Index>
 struct Place {
-    int64_t index, plane, at[TH_AXES];
+    Index index, plane, at[TH_AXES];
 };
 
+template <typename Index>
 struct Planes {
-    int64_t count;
-    WideDivider size[TH_AXES];
+    Index count;
+    Divisor<Index> size[TH_AXES];
 
-    Planes(int64_t planes, int64_t z, int64_t y, int64_t x) : count(planes * z * y * x), size{z, y, x} {}
-
-    __device__ Place locate(int64_t index) const
+    Planes(int64_t planes, int64_t z, int64_t y, int64_t x) : count(Index(planes * z * y * x)), size{z, y, x} {}
+    Planes(int64_t planes, const th_sliding &s, int64_t th_axis::*extent)
+        : Planes(planes, s.axis[0].*extent, s.axis[1].*extent, s.axis[2].*extent)
     {
-        Place place = {index, index, {}};
+    }
+
+    __device__ Place<Index> locate(Index index) const
+    {
+        Place<Index> place = {index, index, {}};
 #pragma unroll
         for (int d = TH_AXES - 1; d >= 0; d--)
             place.at[d] = size[d].split(place.plane);
         return place;
     }
-    __device__ bool locate_thread(Place &place) const
+    __device__ Place<Index> locate_thread() const
     {
-        place = locate(int64_t(blockIdx.x) * WINDOW_THREADS + threadIdx.x);
-        return place.index < count;
+        return locate(Index(blockIdx.x) * WINDOW_THREADS + threadIdx.x);
     }
 };
 
-inline Planes window_planes(int64_t planes, const th_sliding &s)
+template <typename Index>
+__device__ bool is_below(Index value, Index limit)
 {
-    return {planes, s.axis[0].windows, s.axis[1].windows, s.axis[2].windows};
+    return std::make_unsigned_t<Index>(value) < std::make_unsigned_t<Index>(limit);
 }
 
-__device__ inline int64_t coordinate(const th_axis &axis, int64_t window, int64_t tap)
+/* A th_sliding in the width of Index. */
+template <typename Index>
+struct Sliding {
+    struct Axis {
+        Index length, windows, taps, stride, padding, dilation;
+
+        __device__ Index at(Index window, Index tap) const { return window * stride - padding + tap * dilation; }
+    } axis[TH_AXES];
+    Index length, windows, taps;
+
+    Sliding(const th_sliding &s) : length(Index(s.length)), windows(Index(s.windows)), taps(Index(s.taps))
+    {
+        for (int d = 0; d < TH_AXES; d++) {
+            const th_axis &a = s.axis[d];
+            axis[d] = {Index(a.length), Index(a.windows), Index(a.taps),
+                       Index(a.stride), Index(a.padding), Index(a.dilation)};
+        }
+    }
+
+    /* The element under a tap of a window, or -1 for padding. */
+    __device__ Index element(const Index (&window)[TH_AXES], const Index (&tap)[TH_AXES]) const
+    {
+        Index index = 0;
+        bool inside = true;
+#pragma unroll
+        for (int d = 0; d < TH_AXES; d++) {
+            const Index at = axis[d].at(window[d], tap[d]);
+            inside &= is_below(at, axis[d].length);
+            index = index * axis[d].length + at;
+        }
+        return inside ? index : -1;
+    }
+};
+
+/* Whether an int holds every index of so many planes, and of one with room for any window around it. */
+inline bool fits_int(int64_t planes, const th_sliding &s)
 {
-    return window * axis.stride - axis.padding + tap * axis.dilation;
+    constexpr double LIMIT = INT32_MAX / 2;
+    double padded = 1;
+    for (const th_axis &axis : s.axis)
+        padded *= double(axis.length + llabs(axis.padding) + llabs(axis.taps * axis.dilation) + axis.stride);
+    return padded < LIMIT && double(planes) * double(th_max(th_max(s.length, s.windows), s.taps)) < LIMIT;
 }
 
-__device__ inline bool is_below(int64_t value, int64_t limit)
+/* Calls `body` with a zero of the narrower index type that will do. */
+template <typename Body>
+THStatus with_index(int64_t planes, const th_sliding &s, Body body)
 {
-    return uint64_t(value) < uint64_t(limit);
+    return fits_int(planes, s) ? body(int()) : body(int64_t());
 }
 
-/* Any windows, with a thread for each. */
-template <typename Op>
-__global__ void reduce_windows(Op op, const __grid_constant__ th_sliding s, Planes planes)
+/* A thread for each window. */
+template <typename T, typename Op, typename Index>
+__global__ void reduce_windows(T *out, const T *in, Op op, Sliding<Index> s, Planes<Index> windows)
 {
-    Place place;
-    if (!planes.locate_thread(place))
+    const Place<Index> place = windows.locate_thread();
+    if (place.index >= windows.count)
         return;
-    const th_axis &Z = s.axis[0], &Y = s.axis[1], &X = s.axis[2];
-    const auto *in = op.source(place.plane);
-    auto sum = op.start(place.plane);
+    const auto &Z = s.axis[0], &Y = s.axis[1], &X = s.axis[2];
+    in += op.enter(place.plane) * s.length;
+    auto sum = op.template start<Index>();
 #pragma unroll 1
-    for (int i = int(Z.taps) - 1; i >= 0; i--) {
-        const int64_t z = coordinate(Z, place.at[0], i);
+    for (Index i = 0; i < Z.taps; i++) {
+        const Index z = Z.at(place.at[0], i);
 #pragma unroll 1
-        for (int j = int(Y.taps) - 1; j >= 0 && is_below(z, Z.length); j--) {
-            const int64_t y = coordinate(Y, place.at[1], j), row = (z * Y.length + y) * X.length;
-            if (!is_below(y, Y.length))
-                continue;
-#pragma unroll 2
-            for (int k = int(X.taps) - 1; k >= 0; k--) {
-                const int64_t x = coordinate(X, place.at[2], k);
-                if (is_below(x, X.length))
-                    op.add(sum, in[row + x], (i * Y.taps + j) * X.taps + k, row + x);
+        for (Index j = 0; j < Y.taps && is_below(z, Z.length); j++) {
+            const Index y = Y.at(place.at[1], j), row = (z * Y.length + y) * X.length;
+            /* Several loads are in flight at once. */
+            constexpr int BATCH = sizeof(Index) == sizeof(int) ? 4 : 1;
+#pragma unroll 1
+            for (Index first = 0; first < X.taps && is_below(y, Y.length); first += BATCH) {
+                const auto x = [&](int k) { return X.at(place.at[2], first + k); };
+                const auto inside = [&](int k) { return (first + k < X.taps) & is_below(x(k), X.length); };
+                T values[BATCH];
+#pragma unroll
+                for (int k = 0; k < BATCH; k++)
+                    values[k] = inside(k) ? in[row + x(k)] : T(0);
+#pragma unroll
+                for (int k = 0; k < BATCH; k++) {
+                    if (inside(k)) {
+                        op.visit(sum, row + x(k));
+                        op.add(sum, values[k], (i * Y.taps + j) * X.taps + first + k, row + x(k));
+                    }
+                }
             }
         }
     }
-    op.store(sum, place);
+    out[place.index] = T(op.finish(sum, s, place));
 }
 
-/* A layout that reduce_strips takes: all in 32 bits. */
-struct Strips {
-    uint32_t count;
-    Divider columns, strips, layers;
-    int rows, depth, height, width, depth_taps, depth_stride, depth_dilation, padding[TH_AXES];
-};
-
-template <int STRIDE>
-constexpr int STRIP_ROWS = 8 / STRIDE;
-
-/* Square windows without gaps. A thread has several, one below the other, and loads all their elements at once. */
-template <typename Op, int SIZE, int STRIDE>
-__global__ void __launch_bounds__(WINDOW_THREADS) reduce_strips(Op op, Strips s)
+template <typename T, typename Op>
+THStatus slide(th_call *call, T *out, const T *in, const Op &op, int64_t planes, const th_sliding &s)
 {
-    constexpr int ROWS = STRIP_ROWS<STRIDE>, SPAN = (ROWS - 1) * STRIDE + SIZE;
-    const uint32_t index = blockIdx.x * WINDOW_THREADS + threadIdx.x;
-    if (index >= s.count)
-        return;
-    const uint32_t strip = s.columns.quotient(index), layer = s.strips.quotient(strip),
-                   plane = s.layers.quotient(layer);
-    const int column = index - strip * s.columns.divisor, first_row = (strip - layer * s.strips.divisor) * ROWS;
-    const int own_layer = layer - plane * s.layers.divisor;
-    const int left = column * STRIDE - s.padding[2], top = first_row * STRIDE - s.padding[1];
-    const auto inside = [&](int y, int x) {
-        return unsigned(top + y) < unsigned(s.height) && unsigned(left + x) < unsigned(s.width);
+    return with_index(planes, s, [&](auto zero) {
+        using Index = decltype(zero);
+        const Planes<Index> windows(planes, s, &th_axis::windows);
+        return launch(call, reduce_windows<T, Op, Index>, one_thread_each(windows.count), out, in, op, s, windows);
+    });
+}
+
+/* Along one axis, the taps that fall on an element come in even steps, and so do their windows. */
+template <typename Index>
+struct Covers {
+    struct Cover {
+        Index tap, window;
     };
+    Divisor<Index> stride;
+    Index tap_step, window_step;
 
-    const auto *in = op.source(plane);
-    typename Op::Sum sums[ROWS];
-#pragma unroll
-    for (int r = 0; r < ROWS; r++)
-        sums[r] = op.start(plane);
+    Covers(const th_axis &axis) : stride(axis.stride)
+    {
+        const int64_t common = std::gcd(axis.stride, axis.dilation);
+        tap_step = Index(axis.stride / common);
+        window_step = Index(axis.dilation / common);
+    }
+
+    __device__ Cover first(const typename Sliding<Index>::Axis &axis, Index element) const
+    {
+        Cover cover = {0, element + axis.padding};
+        if (axis.dilation == 1 && cover.window >= 0) {
+            cover.tap = stride.split(cover.window);
+            return cover;
+        }
 #pragma unroll 1
-    for (int i = s.depth_taps - 1; i >= 0; i--) {
-        const int z = own_layer * s.depth_stride - s.padding[0] + i * s.depth_dilation;
-        if (unsigned(z) >= unsigned(s.depth))
-            continue;
-        const int corner = (z * s.height + top) * s.width + left;
-        decltype(op.padding()) values[SPAN][SIZE];
-#pragma unroll
-        for (int y = 0; y < SPAN; y++) {
-            const auto *row = in + (corner + y * s.width);
-#pragma unroll
-            for (int x = 0; x < SIZE; x++)
-                values[y][x] = inside(y, x) ? decltype(op.padding())(__ldg(row + x)) : op.padding();
+        for (Index start = cover.window; cover.tap < axis.taps; cover.tap++) {
+            cover.window = start - cover.tap * axis.dilation;
+            if (cover.window >= 0 && stride.split(cover.window) == 0)
+                break;
         }
-#pragma unroll
-        for (int tap = SIZE * SIZE - 1; tap >= 0; tap--) {
-#pragma unroll
-            for (int r = 0; r < ROWS; r++) {
-                const int y = r * STRIDE + tap / SIZE, x = tap % SIZE;
-                if (!Op::SKIPS_PADDING || inside(y, x))
-                    op.add(sums[r], values[y][x], int64_t(i) * SIZE * SIZE + tap, corner + y * s.width + x);
-            }
-        }
+        return cover;
     }
-    const int64_t first = (int64_t(layer) * s.rows + first_row) * s.columns.divisor + column;
-#pragma unroll
-    for (int r = 0; r < ROWS; r++)
-        if (first_row + r < s.rows)
-            op.store(sums[r], {first + r * s.columns.divisor, plane, {own_layer, first_row + r, column}});
-}
-
-template <int SIZE, int STRIDE>
-bool suits_strips(int64_t planes, const th_sliding &s)
-{
-    constexpr int64_t LIMIT = INT32_MAX / 4;
-    const th_axis &Z = s.axis[0], &Y = s.axis[1], &X = s.axis[2];
-    for (const th_axis *axis : {&Y, &X})
-        if (axis->taps != SIZE || axis->stride != STRIDE || axis->dilation != 1 || llabs(axis->padding) > SIZE)
-            return false;
-    return s.length + 32 * X.length <= LIMIT && llabs(th_window_span(&Z)) + llabs(Z.padding) + Z.stride <= LIMIT &&
-           planes * s.windows <= INT32_MAX;
-}
-
-template <int SIZE, int STRIDE, typename Op>
-THStatus launch_strips(th_call *call, const Op &op, int64_t planes, const th_sliding &s)
-{
-    const th_axis &Z = s.axis[0], &Y = s.axis[1], &X = s.axis[2];
-    const int64_t strips = th_ceil_div(Y.windows, STRIP_ROWS<STRIDE>), count = planes * Z.windows * strips * X.windows;
-    const Strips layout = {uint32_t(count),    Divider(X.windows), Divider(strips),
-                           Divider(Z.windows), int(Y.windows),     int(Z.length),
-                           int(Y.length),      int(X.length),      int(Z.taps),
-                           int(Z.stride),      int(Z.dilation),    {int(Z.padding), int(Y.padding), int(X.padding)}};
-    return launch(call, reduce_strips<Op, SIZE, STRIDE>, one_thread_each(count), op, layout);
-}
-
-/* The windows that networks use most have kernels of their own, for the types that they use. */
-template <typename Op>
-THStatus slide(th_call *call, const Op &op, int64_t planes, const th_sliding &s)
-{
-    if constexpr (std::is_same_v<decltype(op.padding()), float>) {
-        if (suits_strips<2, 2>(planes, s))
-            return launch_strips<2, 2>(call, op, planes, s);
-        if (suits_strips<3, 2>(planes, s))
-            return launch_strips<3, 2>(call, op, planes, s);
-        if (suits_strips<3, 1>(planes, s))
-            return launch_strips<3, 1>(call, op, planes, s);
+    __device__ Cover next(Cover cover) const
+    {
+        return {cover.tap + tap_step, cover.window - window_step};
     }
-    const Planes windows = window_planes(planes, s);
-    return launch(call, reduce_windows<Op>, one_thread_each(windows.count), op, s, windows);
-}
-
-struct Strides {
-    WideDivider of[TH_AXES];
 };
 
 /* A thread for each element adds up the shares of the windows that cover it, so no atomics are needed. */
-template <typename Op>
-__global__ void gather_shares(Op op, const __grid_constant__ th_sliding s, Planes planes, Strides strides)
+template <typename T, typename Op, typename Index>
+__global__ void gather_shares(T *out, Op op, Sliding<Index> s, Planes<Index> elements, Covers<Index> layers,
+                              Covers<Index> rows, Covers<Index> columns)
 {
-    Place place;
-    if (!planes.locate_thread(place))
+    const Place<Index> place = elements.locate_thread();
+    if (place.index >= elements.count)
         return;
-    int64_t at[TH_AXES];
-    const auto finds_window = [&](int d, int tap) {
-        at[d] = place.at[d] + s.axis[d].padding - tap * s.axis[d].dilation;
-        return at[d] >= 0 && strides.of[d].split(at[d]) == 0 && at[d] < s.axis[d].windows;
-    };
-    const th_axis &Z = s.axis[0], &Y = s.axis[1], &X = s.axis[2];
-    decltype(op.share(place, 0, 0, at)) sum = 0;
+    const auto &Z = s.axis[0], &Y = s.axis[1], &X = s.axis[2];
+    const Index element = place.index - place.plane * s.length;
+    out += op.enter(place.plane, s);
+    const auto first_row = rows.first(Y, place.at[1]), first_column = columns.first(X, place.at[2]);
+    number_t<T> sum = 0;
 #pragma unroll 1
-    for (int i = 0; i < int(Z.taps); i++) {
-        if (!finds_window(0, i))
-            continue;
+    for (auto z = layers.first(Z, place.at[0]); z.tap < Z.taps; z = layers.next(z)) {
 #pragma unroll 1
-        for (int j = 0; j < int(Y.taps); j++) {
-            if (!finds_window(1, j))
-                continue;
+        for (auto y = first_row; y.tap < Y.taps && is_below(z.window, Z.windows); y = rows.next(y)) {
 #pragma unroll 1
-            for (int k = 0; k < int(X.taps); k++)
-                if (finds_window(2, k))
-                    sum += op.share(place, (i * Y.taps + j) * X.taps + k,
-                                    (at[0] * Y.windows + at[1]) * X.windows + at[2], at);
+            for (auto x = first_column; x.tap < X.taps && is_below(y.window, Y.windows); x = columns.next(x))
+                if (is_below(x.window, X.windows))
+                    sum += op.share(s, element, (z.tap * Y.taps + y.tap) * X.taps + x.tap,
+                                    (z.window * Y.windows + y.window) * X.windows + x.window,
+                                    {z.window, y.window, x.window});
         }
     }
-    op.store(sum, place);
+    out[element] = T(sum);
 }
 
-template <typename Op>
-THStatus slide_back(th_call *call, const Op &op, int64_t planes, const th_sliding &s)
+template <typename T, typename Op>
+THStatus slide_back(th_call *call, T *out, const Op &op, int64_t planes, const th_sliding &s)
 {
-    const Planes elements(planes, s.axis[0].length, s.axis[1].length, s.axis[2].length);
-    const Strides strides = {{s.axis[0].stride, s.axis[1].stride, s.axis[2].stride}};
-    return launch(call, gather_shares<Op>, one_thread_each(elements.count), op, s, elements, strides);
+    return with_index(planes, s, [&](auto zero) {
+        using Index = decltype(zero);
+        const Planes<Index> elements(planes, s, &th_axis::length);
+        return launch(call, gather_shares<T, Op, Index>, one_thread_each(elements.count), out, op, s, elements,
+                      s.axis[0], s.axis[1], s.axis[2]);
+    });
 }
 
 } // namespace thc

@@ -70,9 +70,9 @@ static void TYPED(divide_windows)(const struct th_pool *p, number *value)
     const bool padded = p->counts_padding;
     for (int64_t z = 0; z < axis[0].windows; z++) {
         for (int64_t y = 0; y < axis[1].windows; y++) {
-            const int64_t rows = th_averaged_taps(&axis[0], z, padded) * th_averaged_taps(&axis[1], y, padded);
+            const int64_t rows = averaged_taps(&axis[0], z, padded) * averaged_taps(&axis[1], y, padded);
             for (int64_t x = 0; x < axis[2].windows; x++)
-                *value++ /= (number)(p->divisor ? p->divisor : rows * th_averaged_taps(&axis[2], x, padded));
+                *value++ /= (number)(p->divisor ? p->divisor : rows * averaged_taps(&axis[2], x, padded));
         }
     }
 }
