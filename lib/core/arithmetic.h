@@ -68,6 +68,13 @@ TH_INLINE real TYPED(with_sign_of)(real rest, real divisor)
     return differs ? (real)(rest + divisor) : rest;
 }
 
+#if !IS_TYPE(Byte) && !IS_TYPE(Char)
+TH_INLINE real TYPED(remainder_by)(real x, TYPED(th_scalars) scalars)
+{
+    return TYPED(with_sign_of)(TYPED(fmod_by)(x, scalars), scalars.p);
+}
+#endif
+
 #define POINTWISE(name, form, types, value)                                                          \
     TH_IF_##types(TH_INLINE TH_RESULT_OF(form)                                                       \
                       TYPED(th_##name)(real x, TH_Y_OF(form) y, real z, TYPED(th_scalars) scalars) { \

@@ -25,7 +25,42 @@ TH_INLINE word TYPED(absolute)(real x)
     return TYPED(is_negative)(x) ? 0 - (word)x : (word)x;
 }
 
-/* Granlund and Montgomery's division by an invariant: for n up to 2^(BITS-1), or any Byte, n / |p| is
+#if IS_TYPE(Byte) || IS_TYPE(Char)
+/* A vector holds so many bytes that memory only stays the limit if each takes very few instructions. So n / |p| is
+ * n * multiplier >> 20, which is exact below 2^12; `shift` moves every x up to such an n for the floored remainder. */
+static inline TYPED(th_scalars) TYPED(th_scalars_of)(const th_formula *formula)
+{
+    TYPED(th_scalars) scalars = {(real)formula->p.i, (real)formula->q.i, 0, 0};
+    const int divisor = (int)TYPED(absolute)(scalars.p);
+    if (divisor > 0) {
+        scalars.multiplier = (1 << 20) / divisor + 1;
+        scalars.shift = (256 / divisor + 1) * divisor - TYPED(is_negative)(scalars.p);
+    }
+    return scalars;
+}
+
+TH_INLINE int TYPED(quotient_by_size)(real x, TYPED(th_scalars) scalars)
+{
+    return (x * (int)scalars.multiplier >> 20) + TYPED(is_negative)(x);
+}
+
+TH_INLINE real TYPED(quotient_by)(real x, TYPED(th_scalars) scalars)
+{
+    return (real)(TYPED(quotient_by_size)(x, scalars) * ((scalars.p > 0) - TYPED(is_negative)(scalars.p)));
+}
+
+TH_INLINE real TYPED(fmod_by)(real x, TYPED(th_scalars) scalars)
+{
+    return (real)(x - TYPED(quotient_by_size)(x, scalars) * (int)TYPED(absolute)(scalars.p));
+}
+
+TH_INLINE real TYPED(remainder_by)(real x, TYPED(th_scalars) scalars)
+{
+    const int n = x + scalars.shift, lowest = TYPED(is_negative)(scalars.p) ? scalars.p + 1 : 0;
+    return (real)(n + lowest - (n * (int)scalars.multiplier >> 20) * (int)TYPED(absolute)(scalars.p));
+}
+#else
+/* Granlund and Montgomery's division by an invariant: for n up to 2^(BITS-1), n / |p| is
  * (high half of n * multiplier, plus n) >> shift. */
 static inline TYPED(th_scalars) TYPED(th_scalars_of)(const th_formula *formula)
 {
@@ -61,6 +96,7 @@ TH_INLINE real TYPED(fmod_by)(real x, TYPED(th_scalars) scalars)
     const word size = TYPED(unsigned_quotient)(TYPED(absolute)(x), scalars);
     return (real)((word)x - (TYPED(is_negative)(x) ? 0 - size : size) * TYPED(absolute)(scalars.p));
 }
+#endif
 
 TH_INLINE real TYPED(quotient)(real x, real y)
 {

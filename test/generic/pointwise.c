@@ -320,6 +320,24 @@ TYPED_TEST(division_by_a_scalar_is_exact_for_every_size_of_divisor)
     }
 }
 
+#if IS_TYPE(Byte) || IS_TYPE(Char)
+TYPED_TEST(every_byte_divides_by_every_other)
+{
+    value all[256];
+    for (int i = 0; i < 256; i++)
+        all[i] = stored_as(TYPE, i);
+    Tensor *x = tensor_of(OF(Real), SHAPE(256), DENSE, all), *r = EMPTY();
+    for (int i = 0; i < 256; i++) {
+        CALL(div, r, x, REAL(all[i]));
+        ASSERT_VALUES(r, expected(OF(Real), div_of, x, x, x, all[i], 0), 256, EXACT);
+        CALL(fmod, r, x, REAL(all[i]));
+        ASSERT_VALUES(r, expected(OF(Real), fmod_of, x, x, x, all[i], 0), 256, EXACT);
+        CALL(remainder, r, x, REAL(all[i]));
+        ASSERT_VALUES(r, expected(OF(Real), remainder_of, x, x, x, all[i], 0), 256, EXACT);
+    }
+}
+#endif
+
 #if !IS_TYPE(Byte)
 TYPED_TEST(remainders_of_negative_and_extreme_integers)
 {

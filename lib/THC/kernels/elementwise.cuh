@@ -67,9 +67,10 @@ struct Chunk {
 };
 
 /* An Op names its element types (Out, X, which is z's too, and Y) and its number of inputs, and computes op(x, y, z).
- */
+ * One that narrows reads two vectors, so that its stores are not tiny. */
 template <typename Op>
-constexpr int chunk_size = 16 / std::max(sizeof(typename Op::Out), sizeof(typename Op::X));
+constexpr int chunk_size = sizeof(typename Op::Out) < sizeof(typename Op::X) ? 32 / sizeof(typename Op::X)
+                                                                             : 16 / sizeof(typename Op::Out);
 
 template <typename Op>
 __global__ void __launch_bounds__(ELEMENTWISE_THREADS) elementwise(const __grid_constant__ ChunkPlan plan, const Op op)
