@@ -129,7 +129,7 @@ THX_API THStatus THX_relu_backward(THXTensor *result, const THXTensor *grad_outp
 THX_API THStatus THX_tanh_backward(THXTensor *result, const THXTensor *grad_output, const THXTensor *output);
 THX_API THStatus THX_sigmoid_backward(THXTensor *result, const THXTensor *grad_output, const THXTensor *output);
 
-/** max(0, margin - target * (input1 - input2)), combined as `reduction` says. The inputs have one rank. */
+/** max(0, margin - target * (input1 - input2)), combined as `reduction` says. */
 THX_API THStatus THX_margin_ranking_loss(THXTensor *result, const THXTensor *input1, const THXTensor *input2,
                                          const THXTensor *target, double margin, int64_t reduction);
 

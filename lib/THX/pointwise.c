@@ -295,8 +295,6 @@ THStatus THX_margin_ranking_loss(THXTensor *result, const THXTensor *input1, con
     INPUT(input1);
     INPUT(input2);
     INPUT(target);
-    REQUIRE_RANK(input2, input1->shape.rank);
-    REQUIRE_RANK(target, input1->shape.rank);
     THX_REQUIRE(reduction >= THX_REDUCE_NONE && reduction <= THX_REDUCE_SUM,
                 "reduction is %" PRId64 ", but must be 0, 1 or 2", reduction);
     if (reduction == THX_REDUCE_NONE) {

@@ -135,7 +135,6 @@ THX_TEST(margin_ranking_loss_reduces_as_asked)
     ASSERT_X_IS(EVAL(margin_ranking_loss, a, b, target, 0.5, THX_REDUCE_MEAN), THX_FLOAT, RANK_0, 1.25);
     ASSERT_X_IS(EVAL(margin_ranking_loss, a, b, target, 4, THX_REDUCE_SUM), THX_FLOAT, RANK_0, 7);
     ASSERT_X_IS(EVAL(margin_ranking_loss, none, none, none, 0, THX_REDUCE_MEAN), THX_FLOAT, RANK_0, NAN);
-    ASSERT_REFUSED(THX_margin_ranking_loss(x_fresh(), a, b, X_OF(THX_FLOAT, RANK_0, 1), 0, 1),
-                   "target must have rank 1");
+    ASSERT_REFUSED(THX_margin_ranking_loss(x_fresh(), a, b, none, 0, 1), "do not broadcast");
     ASSERT_REFUSED(THX_margin_ranking_loss(x_fresh(), a, b, target, 0, 3), "reduction is 3");
 }
