@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <string>
 #include <vector>
 
 static __global__ void empty() {}
@@ -29,24 +30,24 @@ static void compare(const char *name, int rounds, int calls, Ours ours, Bare bar
     printf("%-34s%10.2f us, bare CUDA %10.2f us: %.2fx\n", name, our_time, bare_time, our_time / bare_time);
 }
 
-static void run_again(char *program, const char *mode)
+static void run(const std::string &program)
 {
     fflush(stdout);
     if (fork() == 0) {
-        execl("/proc/self/exe", program, mode, nullptr);
+        execl(program.c_str(), program.c_str(), "--first-result", nullptr);
         _exit(1);
     }
-    wait(nullptr);
+    int status = 0;
+    if (wait(&status) < 0 || status != 0)
+        THError("%s failed", program.c_str());
 }
 
 int main(int argc, char **argv)
 {
-    if (argc > 1 && strcmp(argv[1], "context") == 0)
-        return cudaFree(nullptr);
+    const std::string self = argv[0], bare = self.substr(0, self.rfind('/') + 1) + "context";
     if (argc == 1)
         compare(
-            "process start to first result", 5, 1, [&] { run_again(argv[0], "first"); },
-            [&] { run_again(argv[0], "context"); }, false);
+            "process start to first result", 5, 1, [&] { run(self); }, [&] { run(bare); }, false);
 
     THCState *state = THCState_alloc();
     THCudaInit(state);

@@ -1,5 +1,8 @@
 # `make bench`. What a call costs beside bare CUDA is only measured where there is a GPU.
-$(BUILD)/bin/latency: bench/latency.cu | all
+$(BUILD)/bin/context: bench/context.c
+	@mkdir -p $(@D) && $(CC) $(CUDA_INCLUDES) $< -o $@ -Wl,--as-needed $(CUDA_LIBS)
+
+$(BUILD)/bin/latency: bench/latency.cu $(BUILD)/bin/context | all
 	@mkdir -p $(@D) && echo "  compile $<"
 	@$(NVCC) $(NVCC_FLAGS) $< -o $@ -cudart shared -L$(BUILD)/lib -L$(CUDA_LIB) -lTHC -lTH -Xlinker -rpath,'$$ORIGIN/../lib':$(CUDA_LIB)
 
