@@ -29,3 +29,15 @@ endif
 .PHONY: lstm
 lstm: $(BUILD)/bin/lstm $(BUILD)/own.txt
 	@$< "$$TRAINING_TEXT"
+
+# Neither MPI nor NCCL is a dependency of anything else.
+MPICC ?= $(shell command -v mpicc)
+MPI_INCLUDES = $(if $(MPICC),$(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show))))
+NCCL ?= $(wildcard $(CUDA_HOME)/include/nccl.h /usr/include/nccl.h)
+$(BUILD)/bin/data_parallel: private EXAMPLE_CC = $(MPICC) $(if $(NCCL),-DWITH_NCCL)
+$(BUILD)/bin/data_parallel: private EXAMPLE_LIBS += $(CUDA_LIBS) $(if $(NCCL),-lnccl)
+
+.PHONY: test-examples
+test: $(if $(and $(HAS_THC),$(filter * examples,$(TESTS))),test-examples)
+test-examples: $(addprefix $(BUILD)/bin/,first demo lstm custom_op $(if $(MPICC),data_parallel)) $(BUILD)/own.txt
+	@test/examples.sh $(BUILD)
