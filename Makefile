@@ -30,6 +30,8 @@ include mk/examples.mk
 include mk/bench.mk
 include mk/torch7.mk
 include mk/package.mk
+include mk/coverage.mk
+include mk/lint.mk
 
 all:
 	@$(if $(HAS_THC),:,echo "Built without THC: $(if $(filter file,$(origin CUDA)),no CUDA Toolkit was found. 'make deps' installs one.,CUDA=0.)")
@@ -40,5 +42,5 @@ help:
 clean:
 	rm -rf $(BUILD)
 
--include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+include mk/rebuild.mk
 endif

@@ -37,9 +37,11 @@ VERSION := $(ABI_VERSION).$(call version_part,MINOR).$(call version_part,PATCH)
 
 TYPES := Byte Char Short Int Long Half Float Double
 OBJ := $(BUILD)/obj
+# Builds that differ only in their C flags can share the CUDA kernels, which take longest.
+KERNEL_OBJ ?= $(OBJ)
 
 # $(call compile,compiler and flags,source)
 define compile
-	@mkdir -p $(@D) && echo "  compile $(@:$(OBJ)/%.o=%)"
+	@mkdir -p $(@D) && echo "  compile $(patsubst $(KERNEL_OBJ)/%,%,$(@:$(OBJ)/%.o=%))"
 	@$(LAUNCHER) $(1) -MMD -MP -MF $(@:.o=.d) -c $(2) -o $@
 endef

@@ -5,8 +5,8 @@ SHARED_GENERIC := $(filter-out %/instantiate.c,$(wildcard lib/generic/*.c))
 # Both libraries link the core and the CPU kernels, so neither exports a private name for the other.
 COMMON_OBJECTS := $(call objects,,lib/core/*.c lib/TH/kernels/*.c lib/flavour/table.c)
 TH_OBJECTS := $(call objects,,lib/TH/*.c lib/flavour/TH.c) $(call objects,TH/,$(SHARED_GENERIC) lib/TH/generic/*.c)
-THC_OBJECTS := $(call objects,,lib/THC/kernels/*.cu) \
-	$(foreach type,$(TYPES),$(call objects,$(type)/,lib/THC/kernels/generic/*.cu)) $(OBJ)/THC/functions.o
+KERNELS := $(wildcard lib/THC/kernels/*.cu) $(foreach type,$(TYPES),$(addprefix $(type)/,$(wildcard lib/THC/kernels/generic/*.cu)))
+THC_OBJECTS := $(KERNELS:%=$(KERNEL_OBJ)/%.o) $(OBJ)/THC/functions.o
 THC_FLAVOUR := $(OBJ)/lib/flavour/THC.c.o
 
 LIBRARIES := $(BUILD)/lib/libTH.so $(if $(filter 1,$(CUDA)),$(BUILD)/lib/libTHC.so)
@@ -28,10 +28,10 @@ $(OBJ)/TH/lib/%.c.o: lib/%.c
 $(OBJ)/THC/lib/%.c.o: lib/%.c
 	$(call compile,$(CC) $(C_FLAGS) $(CUDA_INCLUDES) $(CFLAGS) -DIN_THC=1 -DGENERIC='"$<"',lib/generic/instantiate.c)
 
-$(OBJ)/lib/%.cu.o: lib/%.cu
+$(KERNEL_OBJ)/lib/%.cu.o: lib/%.cu
 	$(call compile,$(NVCC) $(NVCC_FLAGS),$<)
 define generic_kernel_rule
-$(OBJ)/$(1)/lib/%.cu.o: lib/%.cu
+$(KERNEL_OBJ)/$(1)/lib/%.cu.o: lib/%.cu
 	$$(call compile,$$(NVCC) $$(NVCC_FLAGS) -DTHC_KERNEL_TYPE=$(1),$$<)
 endef
 $(foreach type,$(TYPES),$(eval $(call generic_kernel_rule,$(type))))

@@ -1,14 +1,15 @@
 # `make sanitize` runs the tests under AddressSanitizer, LeakSanitizer and UBSan, and those with threads under
 # ThreadSanitizer. THC runs on the host back end; for its kernels there is NVIDIA's compute-sanitizer.
-SANITIZED = THC_BACKEND=host $(MAKE) BUILD=$(BUILD)/$@ CFLAGS="-O1 -D'target_clones(...)='" CC='$(CC) -g1 $(1)'
+SANITIZED = THC_BACKEND=host $(MAKE) BUILD=$(BUILD)/$@ KERNEL_OBJ=$(KERNEL_OBJ) CFLAGS="-O1 -D'target_clones(...)='" CC='$(CC) -g1 $(1)'
 
 .PHONY: sanitize sanitize-memory sanitize-threads
 sanitize: sanitize-memory sanitize-threads
+sanitize-memory sanitize-threads coverage: all
 
 sanitize-memory: export ASAN_OPTIONS = allocator_may_return_null=1
 sanitize-memory: export UBSAN_OPTIONS = print_stacktrace=1:halt_on_error=1
 sanitize-memory:
-	+@$(call SANITIZED,-fsanitize=address -fsanitize=undefined) test
+	+@$(call SANITIZED,-fsanitize=address -fsanitize=undefined) test-suites
 
 # ThreadSanitizer cannot see into OpenMP's runtime, so each op keeps to its caller's thread.
 THREADED_PROGRAMS := $(addprefix $(BUILD)/sanitize-threads/test/,TH $(if $(HAS_THC),THC))

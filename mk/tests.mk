@@ -23,7 +23,8 @@ $(OBJ)/THC/test/%.cu.o: test/%.cu
 	$(call compile,$(NVCC) $(NVCC_FLAGS) -Itest -Iinclude/THC -DIN_THC=1,$<)
 
 TEST_PROGRAMS := $(LIBRARIES:$(BUILD)/lib/lib%.so=$(BUILD)/test/%)
-.PHONY: test test-programs FORCE
+.PHONY: test test-suites test-programs FORCE
 test-programs: all $(TEST_PROGRAMS)
-test: test-programs
+test: test-suites
+test-suites: test-programs
 	@for program in $(TEST_PROGRAMS); do $$program || exit; done
