@@ -6,7 +6,7 @@ enum { CALLS = 4 };
 /* These need a special value or a GPU, or refuse the type. */
 #define HARD_TO_CALL "_(setRNGState|conv2Dmap|getTextureObject)$|(Float|Cuda)Tensor_c?bit(and|or|xor)$|ByteTensor_btri"
 /* These are about layouts, or about which memory a tensor uses. */
-#define SEES_LAYOUT "_(stride|newStrideOf|storageOffset|isContiguous|isSetTo|newView|newFoldBatchDim|copyAsync.*)$"
+#define SEES_LAYOUT "_(stride|newStrideOf|storageOffset|isContiguous|isSetTo|newView|newFoldBatchDim|copyAsync.*|view)$"
 
 static bool has_comparable_results(const function *f)
 {
@@ -31,9 +31,9 @@ static bool fail_allocation(const recipe *r, int n, bool lastingly, THErrorMode 
         run(t, mode);
     }
     ck_assert_msg(t->status == TH_OK, "%s: after allocation %d came \"%s\"", describe(t), n, THLastError());
-    if (has_comparable_results(r->f))
+    if (has_comparable_results(r->f) && !is_named(r->f, "THX.*batch_norm$")) /* its running values may move twice */
         assert_same_outcome(t, want, r->f->count);
-    tear_down();
+    end_trials();
     ck_assert_msg(blocks_held() == 0, "failing allocation %d leaked %d blocks", n, blocks_held());
     return reached;
 }
@@ -41,7 +41,7 @@ static bool fail_allocation(const recipe *r, int n, bool lastingly, THErrorMode 
 static void vary_layouts(recipe *r)
 {
     for (int i = 0; i < r->f->count; i++)
-        if (r->f->parameters[i].what == A_TENSOR)
+        if (r->f->parameters[i].what == A_TENSOR || r->f->parameters[i].what == A_HANDLE)
             r->of[i].l = (layout)random_int(DENSE, STRIDED);
 }
 
@@ -52,9 +52,9 @@ PROMISE(survives_every_failed_allocation, !is_named(f, HARD_TO_CALL))
         if (call > 0 && !is_named(f, SEES_LAYOUT))
             vary_layouts(&r);
         run_once(&r);
-        tear_down();
+        end_trials();
         watch_allocations(); /* forgets what is made on first use and kept */
-        for (int variant = 0; variant < 4; variant++)
+        for (int variant = 0; variant < 4; variant += 1 + IN_THX)
             for (int n = 1; fail_allocation(&r, n, variant / 2, variant % 2 ? TH_ERRORS_RAISE : TH_ERRORS_RETURN); n++)
                 ;
     }
@@ -68,6 +68,17 @@ static bool spoil(role what, struct ingredient *in, int n)
     static const char *const options[] = {NULL, "", "?"};
     const shape shapes[] = {{0}, SHAPE(1), SHAPE(7), SHAPE(5, 1), SHAPE(1, 5, 2), SHAPE(1, 1, 1, 1, 1, 2)};
     const shape sizes[] = {SHAPE(-5), SHAPE(2, 0), SHAPE(1L << 40), SHAPE(1L << 32, 1L << 32), SHAPE(3, INT64_MAX)};
+#if IN_THX
+    if (what == A_HANDLE || what == HANDLE_ARRAY)
+        return spoil_handle(in, n);
+#endif
+    if (what == INTEGER_ARRAY && n <= TH_COUNT_OF(integers)) {
+        in->s.rank = n == TH_COUNT_OF(integers) ? -1 : (int)th_max(in->s.rank, 1);
+        in->s.size[0] = integers[n % TH_COUNT_OF(integers)];
+        return true;
+    }
+    if (what == INTEGER_ARRAY)
+        return spoil(SIZE_LIST, in, n - TH_COUNT_OF(integers) - 1);
     if (what == SMALL_INTEGER || what == LARGE_INTEGER) {
         in->scalar.integer = integers[n % TH_COUNT_OF(integers)];
         return n < (what == SMALL_INTEGER ? 6 : TH_COUNT_OF(integers));
@@ -87,7 +98,7 @@ static bool spoil(role what, struct ingredient *in, int n)
     }
     if (n < TH_COUNT_OF(shapes)) {
         in->s = shapes[n];
-        return what != GENERATOR;
+        return what != GENERATOR && what != NEW_HANDLE;
     }
     n -= TH_COUNT_OF(shapes);
     if (what == SIZE_LIST) {
@@ -107,7 +118,7 @@ static bool must_be_refused(const recipe *r, int i)
 {
     const struct parameter *p = &r->f->parameters[i];
     const int64_t integer = r->of[i].scalar.integer;
-    const bool is_dimension = p->what == SMALL_INTEGER && strncmp(p->name, "dim", 3) == 0;
+    const bool is_dimension = (p->what == SMALL_INTEGER || p->what == LARGE_INTEGER) && strncmp(p->name, "dim", 3) == 0;
     if (is_named(r->f, "_preserveReduceDimSemantics$")) /* it mostly has nothing to do */
         return false;
     return is_dimension && (integer > TH_MAX_RANK || (integer < -2 && !is_named(r->f, "_cross$")));
@@ -115,7 +126,9 @@ static bool must_be_refused(const recipe *r, int i)
 
 PROMISE(refuses_bad_arguments_cleanly, true)
 {
-    const recipe valid = is_named(f, HARD_TO_CALL) ? random_call(f, false) : valid_call(f, 1);
+    recipe valid = random_call(f, false);
+    if (!is_named(f, HARD_TO_CALL))
+        find_valid_call(f, 1, &valid);
     for (int i = 0; i < f->count; i++) {
         recipe r = valid;
         for (int n = 0; spoil(f->parameters[i].what, &r.of[i], n); n++, r = valid) {
@@ -124,14 +137,32 @@ PROMISE(refuses_bad_arguments_cleanly, true)
                 assert_clean_refusal(t);
             else if (must_be_refused(&r, i))
                 ck_abort_msg("%s: the call was accepted", describe(t));
-            tear_down();
+            end_trials();
         }
+    }
+}
+
+/* One doubtful argument is often caught by a check of shapes. When all are alike, they get further. */
+PROMISE(copes_with_degenerate_tensors, true)
+{
+    const shape shapes[] = {{0},         SHAPE(1),    SHAPE(1, 1), SHAPE(1, 1, 1), SHAPE(0),
+                            SHAPE(0, 0), SHAPE(2, 0), SHAPE(0, 2), SHAPE(0, 2, 2), SHAPE(2, 0, 2)};
+    for (int n = 0; n < 3 * (IN_THX ? TH_COUNT_OF(shapes) : 4); n++) {
+        recipe r = random_call(f, false);
+        for (int i = 0; i < f->count; i++)
+            if (f->parameters[i].what == A_TENSOR || f->parameters[i].what == A_HANDLE ||
+                f->parameters[i].what == HANDLE_ARRAY)
+                r.of[i].s = shapes[n / 3];
+        const trial *t = run_once(&r);
+        if (t->status != TH_OK)
+            assert_clean_refusal(t);
+        end_trials();
     }
 }
 
 /* As in the original, TH draws normal values by another method for a contiguous tensor. */
 PROMISE(gives_one_result_in_any_layout,
-        has_comparable_results(f) && !is_named(f, "THFloatTensor_(normal|randn|logNormal)"))
+        has_comparable_results(f) && !is_named(f, "(THFloatTensor|THX)_(normal|randn|logNormal)"))
 {
     for (int call = 0; call < CALLS; call++) {
         recipe r = valid_call(f, call);
@@ -145,11 +176,12 @@ PROMISE(gives_one_result_in_any_layout,
 
 static bool is_tensor_like(const struct parameter *p, const struct parameter *other)
 {
-    return p->what == A_TENSOR && other->what == A_TENSOR && p->k.type == other->k.type &&
+    return p->what == other->what && (!IN_THX || !p->is_written) && p->k.type == other->k.type &&
            p->k.on_host == other->k.on_host;
 }
 
-PROMISE(lets_its_output_be_an_input, has_comparable_results(f) && f->count > 1 && f->parameters[0].what == A_TENSOR)
+PROMISE(lets_its_output_be_an_input,
+        has_comparable_results(f) && f->count > 1 && f->parameters[0].what == (IN_THX ? A_HANDLE : A_TENSOR))
 {
     for (int call = 0; call < CALLS; call++) {
         const recipe valid = valid_call(f, call);
@@ -166,7 +198,20 @@ PROMISE(lets_its_output_be_an_input, has_comparable_results(f) && f->count > 1 &
     }
 }
 
-#if IN_THC
+#if IN_THX && IN_THC
+/* The devices have generators of their own, and as in PyTorch only a GPU saves statistics outside training. */
+#define DIFFERS_ON_PURPOSE "_(native_batch_norm|rand.*|uniform|normal|bernoulli|multinomial|.*dropout.*|.*rnn.*)$"
+
+PROMISE(agrees_on_both_devices, has_comparable_results(f) && !is_named(f, DIFFERS_ON_PURPOSE))
+{
+    for (int call = 0; call < CALLS; call++) {
+        recipe r = valid_call(f, call);
+        const trial *want = run_once(&r);
+        r.on_device = !r.on_device;
+        assert_same_outcome(run_once(&r), want, f->count);
+    }
+}
+#elif IN_THC
 /* The TH function of the same name and parameters. Random ones have none, since they take a generator. */
 static const function *twin_of(const function *f)
 {

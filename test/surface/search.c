@@ -23,10 +23,16 @@ bool is_named(const function *f, const char *pattern)
     return regexec(&known[i].compiled, f->name, 0, NULL, 0) == 0;
 }
 
+/* check notes each assertion that passes in a file, which would be most of these tests' time. The linker sends those
+ * calls here. */
+void __wrap__mark_point(const char *file TH_UNUSED, int line TH_UNUSED) // NOLINT(bugprone-reserved-identifier)
+{
+}
+
 void add_promise(const function *f, const char *name, TFun check, const char *file)
 {
     char *label = NULL;
-    if ((strstr(f->name, "Cuda") != NULL) != IN_THC || is_named(f, OWNERSHIP))
+    if ((!IN_THX && (strstr(f->name, "Cuda") != NULL) != IN_THC) || is_named(f, OWNERSHIP))
         return;
     TTest *test = malloc(sizeof *test);
     if (!test || asprintf(&label, "%s %s", name, f->name) < 0)
@@ -35,15 +41,22 @@ void add_promise(const function *f, const char *name, TFun check, const char *fi
     register_test(test);
 }
 
-const function *begin_promise(void)
+static jmp_buf skip_test;
+
+void check_promise(void (*promise)(const function *f))
 {
     enum { SECONDS_TO_A_HANG = 120 };
     alarm(SECONDS_TO_A_HANG);
+    end_trials(); /* of a test that failed */
     watch_allocations();
-    const function *f = functions;
-    while (strcmp(f->name, strchr(tcase_name(), ' ') + 1) != 0)
-        f++;
-    return f;
+    if (setjmp(skip_test)) {
+        note_skip("no valid call was found");
+    } else {
+        for (const function *f = functions; f < functions + function_count; f++)
+            if (strcmp(f->name, strchr(tcase_name(), ' ') + 1) == 0)
+                promise(f);
+    }
+    end_trials();
 }
 
 static shape cube(int rank, int64_t side)
@@ -54,7 +67,7 @@ static shape cube(int rank, int64_t side)
     return s;
 }
 
-static struct ingredient random_ingredient(const struct parameter *p, shape s)
+static struct ingredient random_ingredient(const function *f TH_UNUSED, const struct parameter *p, shape s)
 {
     static const double fractions[] = {0.25, 0.5, 1, 2};
     static const char *const options[] = {"U", "L", "N", "T", "V", "F", "X", "C", "S", "A", "R", "vx", "fc"};
@@ -65,6 +78,14 @@ static struct ingredient random_ingredient(const struct parameter *p, shape s)
         in.scalar.fraction = fractions[random_int(0, TH_COUNT_OF(fractions) - 1)];
     else
         in.scalar.integer = random_int(0, 1) ? 1 : random_int(0, 3);
+    if (p->what == INTEGER_ARRAY && !strstr(p->name, "sizes")) {
+        in.s = cube((int)random_int(strstr(p->name, "dim") ? 0 : 1, random_int(1, 3)), 1);
+        for (int d = 0; d < in.s.rank; d++)
+            in.s.size[d] = strstr(p->name, "dim") ? d : strstr(p->name, "pad") ? 0 : random_int(1, 2);
+    }
+#if IN_THX
+    choose_type(f, p, &in);
+#endif
     return in;
 }
 
@@ -73,10 +94,23 @@ recipe random_call(const function *f, bool large)
     const bool alike = random_int(0, 2) == 0;
     const int64_t side = large ? random_int(9, 20) : random_int(2, 4), top_rank = random_int(2, large ? 3 : 5);
     const shape common = random_shape((int)top_rank, side);
-    recipe r = {f, .definite = is_named(f, "_(potr|pstrf|trtrs|gesv$|getri|btri|gels|geev|batch[ILE])")};
+    recipe r = {f,
+                .definite = is_named(f, "_(potr|pstrf|trtrs|gesv$|getri|btri|gels|geev|batch[ILE]|inverse|s?logdet)")};
+    r.on_device = IN_THX && IN_THC && random_int(0, 1);
     for (int i = 0; i < f->count; i++)
-        r.of[i] = random_ingredient(&f->parameters[i], alike ? common : cube((int)random_int(1, top_rank), side));
+        r.of[i] = random_ingredient(f, &f->parameters[i], alike ? common : cube((int)random_int(1, top_rank), side));
     return r;
+}
+
+/* THX gives no position, so this picks any parameter that the message mentions. */
+static int blamed_parameter(const trial *t)
+{
+    const function *f = t->r.f;
+    int blamed = t->blamed - 1;
+    for (int i = 0, mentioned = 0; i < f->count && IN_THX; i++)
+        if (strstr(THLastError() + strlen(f->name), f->parameters[i].name) && random_int(0, mentioned++) == 0)
+            blamed = i;
+    return blamed;
 }
 
 /* Draws the argument that an error blames again, until the call is accepted. */
@@ -88,20 +122,20 @@ static const trial *repair(recipe *r)
         if (run(t, TH_ERRORS_RAISE) == TH_OK)
             return t;
         assert_clean_refusal(t);
-        const int blamed = t->blamed - 1;
-        tear_down();
+        const int blamed = blamed_parameter(t);
+        end_trials();
         if (blamed < 0 || blamed >= r->f->count)
             break;
-        const int64_t side = r->of[blamed].s.size[0];
+        const int64_t side = r->of[r->f->parameters[blamed].what == INTEGER_ARRAY ? 0 : blamed].s.size[0];
         const shape s = cube((int)random_int(1, side > 4 ? 3 : 5), side);
-        r->of[blamed] = random_ingredient(&r->f->parameters[blamed], s);
+        r->of[blamed] = random_ingredient(r->f, &r->f->parameters[blamed], s);
     }
     return NULL;
 }
 
-recipe valid_call(const function *f, int n)
+bool find_valid_call(const function *f, int n, recipe *found)
 {
-    enum { ATTEMPTS = 2000, LARGE_ATTEMPTS = 4 };
+    enum { ATTEMPTS = IN_THX ? 100 : 2000, LARGE_ATTEMPTS = 4 };
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         recipe r = random_call(f, n % 4 == 3 && attempt < LARGE_ATTEMPTS);
         const trial *t = repair(&r);
@@ -112,9 +146,21 @@ recipe valid_call(const function *f, int n)
             if (f->parameters[i].what == A_TENSOR && t->after[i].values)
                 r.of[i].s = t->after[i].s;
         const bool still_valid = n % 2 == 0 || run_once(&r)->status == TH_OK;
-        tear_down();
-        if (still_valid)
-            return r;
+        end_trials();
+        if (still_valid) {
+            *found = r;
+            return true;
+        }
     }
+    return false;
+}
+
+recipe valid_call(const function *f, int n)
+{
+    recipe r;
+    if (find_valid_call(f, n, &r))
+        return r;
+    if (IN_THX)
+        longjmp(skip_test, 1);
     ck_abort_msg("no valid call was found; the last error was \"%s\"", THLastError());
 }

@@ -1,14 +1,22 @@
-/* Promises that every typed function must keep. The functions come from the headers, so none is forgotten, and valid
+/* Promises that every function must keep. The functions come from the headers, so none is forgotten, and valid
  * arguments for each are found by trying small random ones. */
 #pragma once
 
 #include "support/fixture.h"
+
+#ifndef IN_THX
+#define IN_THX 0
+#endif
 
 typedef enum {
     NOTHING,
     A_TENSOR,
     A_STORAGE,
     SIZE_LIST,
+    A_HANDLE,     /* a THXTensor */
+    NEW_HANDLE,   /* where a view is to go */
+    HANDLE_ARRAY, /* this and the next stand for a pointer and a count */
+    INTEGER_ARRAY,
     GENERATOR,
     OPTION,
     SMALL_INTEGER,
@@ -22,8 +30,13 @@ typedef union {
     double fraction;
 } datum;
 
+typedef struct {
+    void *items;
+    int count;
+} array;
+
 /* A list of parameters leaves out THC's state, and ends with one more for the result. */
-enum { MAX_PARAMETERS = 24 };
+enum { MAX_PARAMETERS = 28, MAX_VALUES = 1 << 20 };
 
 typedef struct {
     const char *name;
@@ -33,6 +46,7 @@ typedef struct {
         const char *name;
         role what;
         kind k;
+        bool is_written; /* as far as its type says */
     } parameters[MAX_PARAMETERS];
 } function;
 
@@ -42,15 +56,27 @@ extern const int function_count;
 /* Whether the function's name matches an extended regular expression. */
 bool is_named(const function *f, const char *pattern);
 
-typedef enum { INTACT, ABSENT, TOO_MANY_DIMENSIONS, OUTSIDE_STORAGE, WILD_VALUES } defect;
+typedef enum {
+    INTACT,
+    ABSENT,
+    FRESH,
+    ELSEWHERE,
+    SPARSE,
+    QUANTISED,
+    TOO_MANY_DIMENSIONS,
+    OUTSIDE_STORAGE,
+    WILD_VALUES
+} defect;
 
 /* How to make the arguments of a call, any number of times. */
 typedef struct {
     const function *f;
-    bool definite; /* square matrices are symmetric and positive definite */
+    bool definite;  /* square matrices are symmetric and positive definite */
+    bool on_device; /* for THX */
     struct ingredient {
-        shape s; /* of a tensor; the values of a size list; its count is a storage's size */
+        shape s; /* of a tensor; the values of a size list or an array; its count is a storage's size */
         layout l;
+        int type; /* of a handle */
         int seed;
         defect flaw;
         bool is_first; /* the very tensor that the first parameter gets */
@@ -74,14 +100,17 @@ typedef struct {
 
 /* Its tensors have one shape, or are cubes of one side. */
 recipe random_call(const function *f, bool large);
-/* A valid call. If n is odd, its outputs have their final shapes; for every fourth n it is larger. It fails the test if
- * there is none. */
+/* A valid call. If n is odd, its outputs have their final shapes; for every fourth n it is larger. If none is found,
+ * the test fails; or in THX, some of whose ops want what only another op makes, it is skipped. */
 recipe valid_call(const function *f, int n);
-/* The arguments last until the test ends, or until tear_down. */
+bool find_valid_call(const function *f, int n, recipe *r);
+/* The arguments last until end_trials, which checks their guards. */
 trial *prepare(const recipe *r);
 /* Calls the function and waits for the device. In TH_ERRORS_RAISE mode the handler long-jumps. */
 THStatus run(trial *t, THErrorMode mode);
 trial *run_once(const recipe *r);
+void end_trials(void);
+value *make_values(const recipe *r, const struct ingredient *in, th_type type);
 
 /* The call as text, for messages. */
 const char *describe(const trial *t);
@@ -91,8 +120,15 @@ void assert_clean_refusal(const trial *t);
 /* That the first `count` parameters and the result came out the same, but for rounding. */
 void assert_same_outcome(const trial *got, const trial *want, int count);
 
+/* For THX. spoil_handle gives an ingredient its n-th doubtful value, or returns false if there are no more. */
+datum make_dynamic_argument(const recipe *r, int i);
+snapshot look_at_handle(role what, datum d);
+void choose_type(const function *f, const struct parameter *p, struct ingredient *in);
+bool spoil_handle(struct ingredient *in, int n);
+void free_handles(void);
+
 /* Functions whose results hold whatever was in memory. */
-#define UNINITIALISED "_(resize.*|newWithSize.*|newWithStorage.*|setStorage.*|preserveReduceDimSemantics)$"
+#define UNINITIALISED "_(resize.*|newWithSize.*|newWithStorage.*|setStorage.*|preserveReduceDimSemantics|empty)$"
 
 /* The library's own host and device allocations on this thread. Those above 64 MB always fail. */
 void watch_allocations(void);
@@ -110,7 +146,7 @@ int blocks_held(void);
     static void name(const function *f);                                         \
     static void check_##name(int iteration TH_UNUSED)                            \
     {                                                                            \
-        name(begin_promise());                                                   \
+        check_promise(name);                                                     \
     }                                                                            \
     __attribute__((constructor)) static void add_##name(void)                    \
     {                                                                            \
@@ -120,4 +156,4 @@ int blocks_held(void);
     }                                                                            \
     static void name(const function *f)
 void add_promise(const function *f, const char *name, TFun check, const char *file);
-const function *begin_promise(void);
+void check_promise(void (*promise)(const function *f));

@@ -2,7 +2,9 @@
 #include "core/call.h"
 #include "surface/surface.h"
 
-enum { MAX_VALUES = 1 << 20 };
+#if IN_THX
+#include <THX/THX.h>
+#endif
 
 static int64_t scramble(int seed, int64_t i)
 {
@@ -35,12 +37,17 @@ static value element(const recipe *r, const struct ingredient *in, th_type type,
     return !r->definite ? fraction : row == column ? 0.9 + fraction / 10 : fraction / (value)(2 * side);
 }
 
-static th_tensor *make_tensor(const recipe *r, const struct ingredient *in, kind k)
+value *make_values(const recipe *r, const struct ingredient *in, th_type type)
 {
     value *values = test_alloc(count_of(in->s), sizeof *values);
     for (int64_t i = 0; i < count_of(in->s); i++)
-        values[i] = element(r, in, k.type, i);
-    return tensor_of(k, in->s, in->l, values);
+        values[i] = element(r, in, type, i);
+    return values;
+}
+
+static th_tensor *make_tensor(const recipe *r, const struct ingredient *in, kind k)
+{
+    return tensor_of(k, in->s, in->l, make_values(r, in, k.type));
 }
 
 /* A handle with damaged fields, as a client that sets them itself can make. Its storage is a real one. */
@@ -63,11 +70,22 @@ static datum make_argument(const trial *t, int i)
     static THGenerator *generator;
     const struct parameter *p = &t->r.f->parameters[i];
     const struct ingredient *in = &t->r.of[i];
+    if (p->what == INTEGER_ARRAY || (p->what == HANDLE_ARRAY && in->flaw == ABSENT)) {
+        array *list = test_alloc(1, sizeof *list);
+        *list = in->flaw == ABSENT ? (array){NULL, 1} : (array){(void *)in->s.size, in->s.rank};
+        return (datum){list};
+    }
     if (in->flaw == ABSENT)
         return (datum){NULL};
+    if (in->is_first)
+        return t->data[0];
+#if IN_THX
+    if (p->what >= A_HANDLE && p->what <= HANDLE_ARRAY)
+        return make_dynamic_argument(&t->r, i);
+#endif
     switch (p->what) {
     case A_TENSOR:
-        return in->is_first ? t->data[0] : (datum){damage(make_tensor(&t->r, in, p->k), in->flaw)};
+        return (datum){damage(make_tensor(&t->r, in, p->k), in->flaw)};
     case A_STORAGE: {
         th_tensor *owner = make_tensor(&t->r, in, p->k);
         owner->nDimension = 0; /* which lifts the guards */
@@ -105,6 +123,10 @@ static snapshot look_at(const struct parameter *p, datum d)
         *number = p->what == FRACTION ? (value)d.fraction : (value)d.integer;
         return (snapshot){SHAPE(1), number};
     }
+#if IN_THX
+    if (p->what == A_HANDLE || p->what == NEW_HANDLE)
+        return look_at_handle(p->what, d);
+#endif
     if (p->what == A_TENSOR && d.pointer)
         return look_at_tensor(p->k, d.pointer);
     if ((p->what == A_STORAGE || p->what == SIZE_LIST) && d.pointer) {
@@ -156,7 +178,9 @@ THStatus run(trial *t, THErrorMode mode)
     const function *f = t->r.f;
     datum *result = &t->data[f->count];
     *result = (datum){NULL};
-#if IN_THC
+#if IN_THX
+    THXManualSeed(1);
+#elif IN_THC
     THCRandom_manualSeed(state, 1);
 #endif
     THClearError();
@@ -189,9 +213,25 @@ trial *run_once(const recipe *r)
     return t;
 }
 
+void end_trials(void)
+{
+#if IN_THX
+    free_handles();
+#endif
+    tear_down();
+}
+
 static void print_argument(FILE *out, role what, const struct ingredient *in)
 {
-    static const char *const flaws[] = {"", "NULL", "of 26 dimensions", "outside its storage", "with wild values"};
+    static const char *const flaws[] = {"",
+                                        "NULL",
+                                        "fresh",
+                                        "elsewhere",
+                                        "sparse",
+                                        "quantised",
+                                        "of 26 dimensions",
+                                        "outside its storage",
+                                        "with wild values"};
     static const char *const layouts[] = {"", "offset", "transposed", "narrowed", "strided", "expanded"};
     if (what == FRACTION)
         fprintf(out, "%g", in->scalar.fraction);
@@ -202,6 +242,10 @@ static void print_argument(FILE *out, role what, const struct ingredient *in)
     else if (what < GENERATOR)
         for (int d = 0; d <= in->s.rank; d++)
             fprintf(out, d < in->s.rank ? "%s%ld" : "%s]", d == 0 ? "[" : d < in->s.rank ? "x" : "", in->s.size[d]);
+#if IN_THX
+    if (what == A_HANDLE || what == HANDLE_ARRAY)
+        fputs(THXType_name(in->type), out);
+#endif
     fprintf(out, "%s%s%s", layouts[in->l], flaws[in->flaw], in->is_first ? "the first" : "");
 }
 
@@ -215,7 +259,7 @@ const char *describe(const trial *t)
         print_argument(out, t->r.f->parameters[i].what, &t->r.of[i]);
         fputs(", ", out);
     }
-    fprintf(out, "SEED=%lu", test_seed());
+    fprintf(out, "%sSEED=%lu", t->r.on_device ? "on the device, " : "", test_seed());
     fclose(out);
     return text;
 }
@@ -248,11 +292,11 @@ bool was_changed(const trial *t, int parameter)
 void assert_clean_refusal(const trial *t)
 {
     const function *f = t->r.f;
-    if (!strstr(THLastError(), f->name) || t->status == TH_DEVICE_ERROR || t->status == TH_FAILED)
+    const bool is_late = t->status == TH_BAD_INDEX && on_cuda(); /* it is found after the call has returned */
+    const bool is_named_there = strstr(THLastError(), f->name) || (IN_THX && is_late);
+    if (!is_named_there || t->status == TH_DEVICE_ERROR || t->status == TH_FAILED)
         ck_abort_msg("%s: the error was \"%s\"", describe(t), THLastError());
-    if (t->status == TH_BAD_INDEX && on_cuda())
-        return; /* it is found after the call has returned */
-    for (int i = 0; i < f->count; i++)
+    for (int i = 0; i < f->count && !is_late; i++)
         if (was_changed(t, i))
             ck_abort_msg("%s: %s was changed despite \"%s\"", describe(t), f->parameters[i].name, THLastError());
 }
@@ -263,7 +307,7 @@ void assert_same_outcome(const trial *got, const trial *want, int count)
     if (got->status != want->status)
         ck_abort_msg("%s: status %d, not %d: %s", describe(got), got->status, want->status, THLastError());
     for (int i = 0; i <= f->count && got->status == TH_OK; i++) {
-        const bool rounds = f->parameters[i].what == FRACTION || th_is_floating(f->parameters[i].k.type);
+        const bool rounds = IN_THX || f->parameters[i].what == FRACTION || th_is_floating(f->parameters[i].k.type);
         const char *text =
             i < count || i == f->count ? difference(got->after[i], want->after[i], rounds ? 2e-4 : 0) : NULL;
         if (text)
