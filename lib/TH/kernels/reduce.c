@@ -1,5 +1,9 @@
 /* Reductions. Slices are taken in groups of neighbours, and halved until they fit a leaf, so sums are pairwise. The
  * division into tasks depends on the shape alone, so results do not depend on the number of threads. */
+#ifndef __clang__
+#pragma GCC optimize("no-tree-pre") /* it turns the NaN tests of argmin and argmax into branches */
+#endif
+
 #include "TH/kernels/vector_math.h"
 
 #include "TH/kernels/cpu.h"
@@ -23,6 +27,20 @@ typedef struct {
     int64_t across, along, seed_stride;
     double p;
 } leaf;
+
+/* One pass over `width` folds, each of which takes element `first`, and three more `repeat` apart unless that is 0. */
+typedef struct {
+    int width;
+    int64_t across, along, seed_stride;
+    int first, repeat;
+} patch;
+
+TH_INLINE void prefetch_ahead(const void *data, int bytes)
+{
+#pragma GCC unroll 8
+    for (int line = 0; line < bytes; line += 64)
+        __builtin_prefetch((const char *)data + PREFETCH_BYTES + line);
+}
 
 typedef struct {
     void (*columns)(const leaf *l, th_scalar *first, th_scalar *second);

@@ -3,6 +3,8 @@
 
 #define wide accreal
 #define LANES ((int)(sizeof(real) < 4 ? 64 / sizeof(real) : 16))
+#define STEP(name, i) \
+    TYPED(step_##name)(&a, &b, x[j * at.across + (int64_t)(i)*at.along], (i) + 1, seeds[j * at.seed_stride], p)
 
 /* An index within a leaf counts from 1, since 0 is the seed's. */
 #define position int32_t
@@ -15,17 +17,23 @@
             start;                                                                                                     \
             *as = a, *bs = b;                                                                                          \
         }                                                                                                              \
-        TH_INLINE void TYPED(steps_##name)(A *restrict as, B *restrict bs, int width, const real *xs, int64_t across,  \
-                                           int depth, int64_t along, position first, const real *seeds,                \
-                                           int64_t seed_stride, number p TH_UNUSED) {                                  \
-            _Pragma("omp simd") for (int j = 0; j < width; j++) {                                                      \
-                const number seed TH_UNUSED = seeds[j * seed_stride];                                                  \
+        TH_INLINE void TYPED(step_##name)(A *as, B *bs, number x, position i TH_UNUSED, number seed TH_UNUSED,         \
+                                          number p TH_UNUSED) {                                                        \
+            A a = *as;                                                                                                 \
+            B b = *bs;                                                                                                 \
+            step;                                                                                                      \
+            *as = a, *bs = b;                                                                                          \
+        }                                                                                                              \
+        TH_INLINE void TYPED(steps_##name)(A *restrict as, B *restrict bs, const real *x, const real *seeds, number p, \
+                                           patch at) {                                                                 \
+            _Pragma("GCC ivdep") for (int j = 0; j < at.width; j++) {                                                  \
                 A a = as[j];                                                                                           \
-                B b = bs[j];                                                                                           \
-                _Pragma("GCC unroll 4") for (int k = 0; k < depth; k++) {                                              \
-                    const number x = xs[j * across + k * along];                                                       \
-                    const position i TH_UNUSED = first + k;                                                            \
-                    step;                                                                                              \
+                B b = IS_NONE(bs[j]) ? 0 : bs[j];                                                                      \
+                STEP(name, at.first);                                                                                  \
+                if (at.repeat) {                                                                                       \
+                    STEP(name, at.first + at.repeat);                                                                  \
+                    STEP(name, at.first + 2 * at.repeat);                                                              \
+                    STEP(name, at.first + 3 * at.repeat);                                                              \
                 }                                                                                                      \
                 as[j] = a;                                                                                             \
                 if (!IS_NONE(b))                                                                                       \
@@ -45,9 +53,9 @@
             }                                                                                                          \
             int i = 0;                                                                                                 \
             for (; l->across == 1 && i + 4 <= l->length; i += 4)                                                       \
-                TYPED(steps_##name)(as, bs, width, x + i * l->along, 1, 4, l->along, i + 1, seeds, 1, p);              \
+                TYPED(steps_##name)(as, bs, x, seeds, p, (patch){width, 1, l->along, 1, i, 1});                        \
             for (; i < l->length; i++)                                                                                 \
-                TYPED(steps_##name)(as, bs, width, x + i * l->along, l->across, 1, 0, i + 1, seeds, 1, p);             \
+                TYPED(steps_##name)(as, bs, x, seeds, p, (patch){width, l->across, l->along, 1, i, 0});                \
             for (int j = 0; j < width; j++) {                                                                          \
                 PUT(first[j], as[j]);                                                                                  \
                 if (!IS_NONE(bs[j]))                                                                                   \
@@ -60,16 +68,20 @@
             const number p = (number)l->p;                                                                             \
             A as[LANES];                                                                                               \
             B bs[LANES];                                                                                               \
-            for (int j = 0; j < LANES; j++)                                                                            \
+            _Pragma("GCC unroll 64") for (int j = 0; j < LANES; j++)                                                   \
                 TYPED(start_##name)(&as[j], &bs[j], seed);                                                             \
             int i = 0;                                                                                                 \
-            for (; l->along == 1 && i + LANES <= l->length; i += LANES) {                                              \
-                __builtin_prefetch((const char *)(x + i) + PREFETCH_BYTES);                                            \
-                TYPED(steps_##name)(as, bs, LANES, x + i, 1, 1, 0, i + 1, &seed, 0, p);                                \
+            for (; l->along == 1 && i + 4 * LANES <= l->length; i += 4 * LANES) {                                      \
+                prefetch_ahead(x + i, 4 * LANES * sizeof *x);                                                          \
+                TYPED(steps_##name)(as, bs, x, &seed, p, (patch){LANES, 1, 1, 0, i, LANES});                           \
             }                                                                                                          \
-            for (; i < l->length; i += LANES)                                                                          \
-                TYPED(steps_##name)(as, bs, THMin(LANES, l->length - i), x + i * l->along, l->along, 1, 0, i + 1,      \
-                                    &seed, 0, p);                                                                      \
+            for (; i < l->length; i += LANES) {                                                                        \
+                const int width = THMin(LANES, l->length - i);                                                         \
+                if (l->along == 1)                                                                                     \
+                    TYPED(steps_##name)(as, bs, x, &seed, p, (patch){width, 1, 1, 0, i, 0});                           \
+                else                                                                                                   \
+                    TYPED(steps_##name)(as, bs, x, &seed, p, (patch){width, l->along, l->along, 0, i, 0});             \
+            }                                                                                                          \
             for (int j = 0; j < LANES && gives_index(TH_FOLD_##name); j++)                                             \
                 bs[j] += bs[j] ? j : 0;                                                                                \
             _Pragma("GCC unroll 6") for (int half = LANES / 2; half > 0; half /= 2) {                                  \
