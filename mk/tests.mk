@@ -1,5 +1,5 @@
 # One test program for each library. `make test TESTS='index copy'` builds and runs only the files of those names.
-TESTS ?= *
+TESTS = *
 test_files = $(foreach name,$(TESTS),$(foreach pattern,$(1),$(subst %,$(name),$(pattern))))
 TEST_SUPPORT := $(filter-out %/instantiate.c,$(wildcard test/support/*.c))
 TEST_FLAGS := -std=c11 -D_GNU_SOURCE -O1 -fno-strict-aliasing -pthread $(WARNINGS) -Itest $(INCLUDES)
