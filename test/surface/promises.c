@@ -8,8 +8,13 @@ enum { CALLS = 4 };
 /* These are about layouts, or about which memory a tensor uses. */
 #define SEES_LAYOUT "_(stride|newStrideOf|storageOffset|isContiguous|isSetTo|newView|newFoldBatchDim|copyAsync.*|view)$"
 
+/* On a GPU, repeated indices race, and vectors may have either sign. */
+#define HAS_SEVERAL_ANSWERS "_(put|scatter|indexCopy.*|index_copy|syev|geev|gesvd2?)$"
+
 static bool has_comparable_results(const function *f)
 {
+    if (is_named(f, HAS_SEVERAL_ANSWERS) && on_cuda())
+        return false;
     return !is_named(f, HARD_TO_CALL) && !is_named(f, UNINITIALISED) && !is_named(f, SEES_LAYOUT);
 }
 
@@ -227,13 +232,9 @@ static const function *twin_of(const function *f)
 
 /* On integers, THC divides before it scales. */
 #define DIFFERS_ON_PURPOSE "ByteTensor_addcdiv$"
-/* Vectors that are only defined up to sign, and writers that race. */
-#define HAS_SEVERAL_ANSWERS "_(syev|geev|gesvd2?|put)$"
 
 PROMISE(agrees_with_TH, has_comparable_results(f) && twin_of(f) && !is_named(f, DIFFERS_ON_PURPOSE))
 {
-    if (on_cuda() && is_named(f, HAS_SEVERAL_ANSWERS))
-        SKIP("the GPU may give another right answer");
     for (int call = 0; call < CALLS; call++) {
         recipe r = valid_call(twin_of(f), call);
         const trial *want = run_once(&r);
