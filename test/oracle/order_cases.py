@@ -24,10 +24,11 @@ def slices(draw: Draw, special: float = 0.25) -> torch.Tensor:
 
 @cases("median", "nanmedian", "mode")
 def pick(draw: Draw) -> Case:
-    """PyTorch's median misreads a stride of 0. Its mode misplaces NaN, and drops the names of an empty tensor."""
+    """PyTorch's median misreads a stride of 0. Its mode misplaces NaN, drops the names of an empty tensor, and takes
+    the smallest of equally common values only on the CPU."""
 
     def of_copy(self: torch.Tensor, **options: object) -> object:
-        return getattr(torch, draw.op)(self.contiguous(), **options)
+        return getattr(torch, draw.op)(self.contiguous().cpu(), **options)
 
     self = slices(draw, special=0 if draw.op == "mode" else 0.4)
     arguments = {"self": self, "dim": draw.dim(self), "keepdim": draw.chance()}
