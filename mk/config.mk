@@ -12,8 +12,8 @@ NVCC ?= $(CUDA_HOME)/bin/nvcc
 LAUNCHER ?= $(shell command -v ccache)
 
 IS_CLANG := $(findstring clang,$(shell $(CC) --version 2>/dev/null))
-# Inner loops join tests with & and |, so that they vectorise, and carry hints that only gcc knows.
-CLANG_WARNINGS := -Wno-bitwise-instead-of-logical -Wno-bitwise-conditional-parentheses -Wno-unknown-pragmas
+# Inner loops join tests with & and |, so that they vectorise, and carry hints that clang may not know or follow.
+CLANG_WARNINGS := -Wno-bitwise-instead-of-logical -Wno-bitwise-conditional-parentheses -Wno-unknown-pragmas -Wno-pass-failed
 WARNINGS := -Wall -Wextra -Wshadow$(if $(IS_CLANG), $(CLANG_WARNINGS)) $(if $(WERROR),-Werror)
 INCLUDES := -I. -Iinclude -Ilib
 # Every typed tensor is handed to the core as one struct, hence no strict aliasing.
