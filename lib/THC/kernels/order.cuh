@@ -32,6 +32,22 @@ struct Strided {
     __device__ T &operator[](int64_t i) const { return data[i * stride]; }
 };
 
+/* Loads the elements first, first + step and so on; zeros for those that are `left` or more beyond the first. */
+template <typename T, int N>
+__device__ __forceinline__ void load_items(T (&item)[N], Strided<T> from, int64_t first, int step, int left)
+{
+    const T *next = &from[first];
+    if (from.stride == 1 && (N - 1) * step < left) {
+#pragma unroll
+        for (int j = 0; j < N; j++)
+            item[j] = next[j * step];
+    } else {
+#pragma unroll
+        for (int j = 0; j < N; j++, next += step * from.stride)
+            item[j] = j * step < left ? *next : 0;
+    }
+}
+
 template <typename Bits>
 struct Slice {
     Strided<Bits> input, values;

@@ -7,91 +7,84 @@ namespace thc::order
 namespace
 {
 
-constexpr int DIGITS = 256, THREADS = DIGITS, WARPS = THREADS / WARP;
-constexpr int PART_UNIT = 4096; /* a whole number of tiles */
-constexpr int FEW_PARTS = 32;   /* each block adds up so many itself */
+constexpr int DIGITS = 256, THREADS = 256;
+constexpr int MOVERS = 384, MOVER_WARPS = MOVERS / WARP, BYTES_PER_MOVER = 144; /* a tile fits in 64 KB */
+constexpr int COUNTED_AT_ONCE = 16 * THREADS;
 
-/* One block takes one part of a slice. A pass without a buffer to read or write uses the slices' own operands. */
+template <typename Bits>
+__device__ unsigned digit_of(const Slices &slices, Bits element, int byte)
+{
+    return uint8_t(key_of(slices.code, element) >> 8 * byte);
+}
+
+/* Counts the digits of every pass at once, into totals[slice][byte][digit]. */
+template <typename Bits>
+__global__ void __launch_bounds__(THREADS)
+    count_digits(const __grid_constant__ Slices slices, Counter *totals, int parts, int64_t part_length)
+{
+    constexpr int ITEMS = COUNTED_AT_ONCE / THREADS, BYTES = sizeof(Bits);
+    __shared__ unsigned tally[BYTES][DIGITS];
+    for (int byte = 0; byte < BYTES; byte++)
+        tally[byte][threadIdx.x] = 0;
+    __syncthreads();
+    const int64_t slice = blockIdx.x / parts, first = blockIdx.x % parts * part_length;
+    const Strided<Bits> from = slices.at<Bits>(slice).input;
+    const int count = int(min(part_length, slices.length - first));
+    for (int i = threadIdx.x; i < count; i += COUNTED_AT_ONCE) {
+        Bits element[ITEMS];
+        load_items(element, from, first + i, THREADS, count - i);
+#pragma unroll
+        for (int j = 0; j < ITEMS; j++)
+            for (int byte = 0; byte < BYTES && i + j * THREADS < count; byte++)
+                atomicAdd(&tally[byte][digit_of(slices, element[j], byte)], 1U);
+    }
+    __syncthreads();
+    for (int byte = 0; byte < BYTES; byte++)
+        if (const Counter size = tally[byte][threadIdx.x])
+            atomicAdd(&totals[(slice * BYTES + byte) * DIGITS + threadIdx.x], size);
+}
+
+/* A pass that has no buffer to read or to write uses the slices' own operands. */
 struct Pass {
-    int parts, shift;
-    int64_t part_length;
+    int number, byte, tiles; /* tiles are those of one slice */
     bool in_place;
-    int64_t *tally; /* [slice][digit][part] */
+    const Counter *totals;
+    Counter *tiles_begun; /* blocks take tiles in turn, so that none waits for one that has not begun */
+    Counter *notes;       /* [tile][digit] */
     struct Buffer {
         void *elements, *payloads;
     } from, to;
+};
 
-    __device__ int64_t slice() const { return blockIdx.x / parts; }
-    __device__ int part() const { return blockIdx.x % parts; }
-    __device__ int64_t *tally_of(int digit) const { return tally + (slice() * DIGITS + digit) * parts; }
+/* What a tile tells later ones about a digit: first how many it has, then where the last of them ends up. */
+struct Notes {
+    volatile Counter *own;
+    unsigned stamp; /* tells this pass's notes from older ones */
 
-    template <typename Bits>
-    __device__ unsigned digit_of(const Slices &slices, Bits element) const
+    __device__ void post(int64_t value, bool is_end) const { *own = Counter(value) << 8 | is_end << 7 | stamp; }
+
+    /* Where the digit's elements in the tiles before this one end. */
+    __device__ int64_t end_before(int tile) const
     {
-        return uint8_t(key_of(slices.code, element) >> shift);
+        constexpr int READ_AT_ONCE = 4;
+        int64_t sum = 0;
+        for (int back = 1;;) {
+            Counter note[READ_AT_ONCE];
+#pragma unroll
+            for (int j = 0; j < READ_AT_ONCE; j++)
+                note[j] = own[-DIGITS * min(back + j, tile)];
+#pragma unroll
+            for (int j = 0; j < READ_AT_ONCE && (note[j] & 0x7F) == stamp; j++, back++) {
+                sum += note[j] >> 8;
+                if (note[j] & 0x80)
+                    return sum;
+            }
+        }
     }
 };
 
-template <typename T>
-__device__ Strided<T> buffer_or(void *buffer, int64_t offset, Strided<T> operand)
-{
-    return buffer ? Strided<T>{static_cast<T *>(buffer) + offset, 1} : operand;
-}
-
-template <typename Bits>
-__global__ void __launch_bounds__(THREADS) count_digits(const __grid_constant__ Slices slices, const Pass pass)
-{
-    constexpr int ITEMS = PART_UNIT / THREADS;
-    __shared__ unsigned tally[DIGITS];
-    tally[threadIdx.x] = 0;
-    __syncthreads();
-    const auto from = buffer_or(pass.from.elements, pass.slice() * slices.length, slices.at<Bits>(pass.slice()).input);
-    const int64_t first = pass.part() * pass.part_length;
-    const int count = int(min(pass.part_length, slices.length - first));
-    for (int i = threadIdx.x; i < count; i += PART_UNIT) {
-        Bits element[ITEMS];
-#pragma unroll
-        for (int j = 0; j < ITEMS; j++)
-            element[j] = i + j * THREADS < count ? from[first + i + j * THREADS] : 0;
-#pragma unroll
-        for (int j = 0; j < ITEMS; j++)
-            if (i + j * THREADS < count)
-                atomicAdd(&tally[pass.digit_of(slices, element[j])], 1U);
-    }
-    __syncthreads();
-    pass.tally_of(threadIdx.x)[pass.part()] = tally[threadIdx.x];
-}
-
-/* Turns each digit's tallies into running totals. */
-__global__ void __launch_bounds__(THREADS) add_up_parts(int64_t *tallies, int parts)
-{
-    int64_t *tally = tallies + int64_t(blockIdx.x) * parts;
-    const int share = (parts + THREADS - 1) / THREADS, first = threadIdx.x * share, end = min(parts, first + share);
-    int64_t sum = 0;
-    for (int part = first; part < end; part++)
-        sum += tally[part];
-    sum = sum_before(sum);
-    for (int part = first; part < end; part++)
-        tally[part] = sum += tally[part];
-}
-
-/* Where this block's first element goes among those whose digit is the thread's number. */
-__device__ int64_t first_destination(const Pass &pass)
-{
-    const int64_t *tally = pass.tally_of(threadIdx.x);
-    int64_t earlier = 0, total = 0;
-    if (pass.parts > FEW_PARTS) {
-        earlier = pass.part() > 0 ? tally[pass.part() - 1] : 0;
-        total = tally[pass.parts - 1];
-    } else {
-        for (int part = 0; part < pass.parts; total += tally[part++])
-            earlier = part == pass.part() ? total : earlier;
-    }
-    return sum_before(total) + earlier;
-}
-
 /* How often the warp has met this digit before, in earlier calls or lower lanes. */
-__device__ __forceinline__ unsigned count_in_warp(unsigned *tally, unsigned digit)
+__device__ __forceinline__ unsigned count_in_warp(uint16_t *tally, unsigned digit)
 {
     unsigned peers = ALL_LANES;
 #pragma unroll
@@ -102,116 +95,146 @@ __device__ __forceinline__ unsigned count_in_warp(unsigned *tally, unsigned digi
     const unsigned before = tally[digit] + lanes_before(peers);
     __syncwarp();
     if (peers >> lane() == 1)
-        tally[digit] = before + 1;
+        tally[digit] = uint16_t(before + 1);
     __syncwarp();
     return before;
 }
 
-/* Each tile is put in order in shared memory, so that it is written in runs. A payload is the element's index. */
+/* A tile is put in order in shared memory, so that it is written in runs. A payload is the element's index. */
 template <typename Bits, typename Payload>
-__global__ void __launch_bounds__(THREADS, 3) move_by_digit(const __grid_constant__ Slices slices, const Pass pass)
+struct Tile {
+    static constexpr int ITEMS = BYTES_PER_MOVER / (sizeof(Payload) + (sizeof(Bits) == 8 ? 8 : 4)),
+                         SIZE = ITEMS * MOVERS;
+
+    int64_t displacement[DIGITS];
+    Payload payload[SIZE];
+    Bits element[SIZE];
+    uint16_t tally[MOVER_WARPS][DIGITS];
+    unsigned number;
+};
+
+template <typename T>
+__device__ Strided<T> buffer_or(void *buffer, int64_t offset, Strided<T> operand)
 {
-    constexpr int ITEMS = sizeof(Bits) + sizeof(Payload) <= 8 ? 16 : 8, TILE = ITEMS * THREADS;
-    __shared__ Bits tile_element[TILE];
-    __shared__ Payload tile_payload[TILE];
-    __shared__ unsigned tally[WARPS][DIGITS];
-    __shared__ int64_t displacement[DIGITS];
-
-    const Slice<Bits> slice = slices.at<Bits>(pass.slice());
-    const int64_t offset = pass.slice() * slices.length, end = min(slices.length, (pass.part() + 1) * pass.part_length);
-    const Strided<Bits> from = buffer_or(pass.from.elements, offset, slice.input);
-    const int warp = threadIdx.x / WARP, own = warp * WARP * ITEMS + lane();
-    int64_t destination = first_destination(pass);
-
-    for (int64_t first = pass.part() * pass.part_length; first < end; first += TILE) {
-        const int count = int(min(int64_t(TILE), end - first));
-        Bits element[ITEMS];
-        Payload payload[ITEMS];
-        unsigned ticket[ITEMS]; /* the digit, below the count of its earlier uses */
-#pragma unroll
-        for (int j = 0; j < ITEMS; j++) {
-            element[j] = own + j * WARP < count ? from[first + own + j * WARP] : 0;
-            payload[j] = Payload(first + own + slices.index_base) + j * WARP;
-        }
-        if (pass.from.payloads || pass.in_place) {
-            const auto payloads = buffer_or<Payload>(
-                pass.from.payloads, offset, {reinterpret_cast<Payload *>(slice.indices.data), slice.indices.stride});
-#pragma unroll
-            for (int j = 0; j < ITEMS; j++)
-                payload[j] = own + j * WARP < count ? payloads[first + own + j * WARP] : 0;
-        }
-
-        for (int digit = lane(); digit < DIGITS; digit += WARP)
-            tally[warp][digit] = 0;
-        __syncwarp();
-#pragma unroll
-        for (int j = 0; j < ITEMS; j++) {
-            const unsigned digit = own + j * WARP < count ? pass.digit_of(slices, element[j]) : DIGITS - 1;
-            ticket[j] = count_in_warp(tally[warp], digit) * DIGITS + digit;
-        }
-        __syncthreads();
-
-        unsigned total = 0;
-        for (int w = 0; w < WARPS; w++)
-            total += tally[w][threadIdx.x];
-        unsigned start = sum_before(total);
-        displacement[threadIdx.x] = destination - start;
-        destination += total;
-        for (int w = 0; w < WARPS; w++) {
-            const unsigned size = tally[w][threadIdx.x];
-            tally[w][threadIdx.x] = start;
-            start += size;
-        }
-        __syncthreads();
-
-#pragma unroll
-        for (int j = 0; j < ITEMS; j++) {
-            const unsigned place = tally[warp][ticket[j] % DIGITS] + ticket[j] / DIGITS;
-            tile_element[place] = element[j];
-            tile_payload[place] = payload[j];
-        }
-        __syncthreads();
-
-#pragma unroll 4
-        for (int i = threadIdx.x; i < count; i += THREADS) {
-            const int64_t to = displacement[pass.digit_of(slices, tile_element[i])] + i;
-            if (pass.to.elements) {
-                static_cast<Bits *>(pass.to.elements)[offset + to] = tile_element[i];
-                static_cast<Payload *>(pass.to.payloads)[offset + to] = tile_payload[i];
-            } else {
-                slice.values[to] = tile_element[i];
-                slice.indices[to] = int64_t(tile_payload[i]);
-            }
-        }
-    }
+    return buffer ? Strided<T>{static_cast<T *>(buffer) + offset, 1} : operand;
 }
 
-template <typename Bits>
+template <typename Bits, typename Payload>
+__global__ void __launch_bounds__(MOVERS, 2) move_by_digit(const __grid_constant__ Slices slices, const Pass pass)
+{
+    extern __shared__ uint4 shared_words[];
+    auto &tile = *reinterpret_cast<Tile<Bits, Payload> *>(shared_words);
+    constexpr int ITEMS = Tile<Bits, Payload>::ITEMS, SIZE = Tile<Bits, Payload>::SIZE;
+    const int warp = threadIdx.x / WARP, own = warp * WARP * ITEMS + lane();
+    if (threadIdx.x == 0)
+        tile.number = unsigned(atomicAdd(pass.tiles_begun, Counter(1)));
+    for (int digit = lane(); digit < DIGITS; digit += WARP)
+        tile.tally[warp][digit] = 0;
+    __syncthreads();
+
+    const int place_in_slice = tile.number % pass.tiles;
+    const int64_t number = tile.number / pass.tiles, offset = number * slices.length,
+                  first = int64_t(place_in_slice) * SIZE;
+    const int count = int(min(int64_t(SIZE), slices.length - first));
+    const Slice<Bits> slice = slices.at<Bits>(number);
+    Bits element[ITEMS];
+    unsigned place[ITEMS]; /* at first the digit, below the count of its earlier uses */
+    load_items(element, buffer_or(pass.from.elements, offset, slice.input), first + own, WARP, count - own);
+#pragma unroll
+    for (int j = 0; j < ITEMS; j++) {
+        const unsigned digit = own + j * WARP < count ? digit_of(slices, element[j], pass.byte) : DIGITS - 1;
+        place[j] = count_in_warp(tile.tally[warp], digit) * DIGITS + digit;
+    }
+    __syncthreads();
+
+    /* The first threads look after one digit each. Only a slice's last tile counts padding, and no tile reads that. */
+    const int digit = threadIdx.x;
+    const Notes notes = {pass.notes + int64_t(tile.number) * DIGITS + digit, unsigned(pass.number + 1)};
+    unsigned size = 0;
+    for (int w = 0; w < MOVER_WARPS && digit < DIGITS; w++)
+        size += tile.tally[w][digit];
+    int64_t destination = 0;
+    if (place_in_slice == 0)
+        destination =
+            sum_before(digit < DIGITS ? pass.totals[(number * sizeof(Bits) + pass.byte) * DIGITS + digit] : 0);
+    if (digit < DIGITS)
+        notes.post(destination + size, place_in_slice == 0);
+    const unsigned start = sum_before(size);
+    for (unsigned w = 0, next = start; w < MOVER_WARPS && digit < DIGITS; w++) {
+        const unsigned in_warp = tile.tally[w][digit];
+        tile.tally[w][digit] = uint16_t(next);
+        next += in_warp;
+    }
+    __syncthreads();
+
+    Payload payload[ITEMS];
+#pragma unroll
+    for (int j = 0; j < ITEMS; j++) {
+        place[j] = tile.tally[warp][place[j] % DIGITS] + place[j] / DIGITS;
+        tile.element[place[j]] = element[j];
+        payload[j] = Payload(first + own + slices.index_base) + j * WARP;
+    }
+    const Strided<Payload> indices = {reinterpret_cast<Payload *>(slice.indices.data), slice.indices.stride};
+    if (pass.from.payloads || pass.in_place)
+        load_items(payload, buffer_or(pass.from.payloads, offset, indices), first + own, WARP, count - own);
+    if (digit < DIGITS) {
+        if (place_in_slice > 0) {
+            destination = notes.end_before(place_in_slice);
+            notes.post(destination + size, true);
+        }
+        tile.displacement[digit] = destination - start;
+    }
+#pragma unroll
+    for (int j = 0; j < ITEMS; j++)
+        tile.payload[place[j]] = payload[j];
+    __syncthreads();
+
+    const auto write_to = [&](auto elements, auto payloads) {
+#pragma unroll 8
+        for (int i = threadIdx.x; i < count; i += MOVERS) {
+            const int64_t to = tile.displacement[digit_of(slices, tile.element[i], pass.byte)] + i;
+            elements[to] = tile.element[i];
+            payloads[to] = tile.payload[i];
+        }
+    };
+    if (pass.to.elements)
+        write_to(static_cast<Bits *>(pass.to.elements) + offset, static_cast<Payload *>(pass.to.payloads) + offset);
+    else
+        write_to(slice.values, slice.indices);
+}
+
+template <typename Bits, typename Payload>
 THStatus run_passes(th_call *call, const Slices &slices, bool in_place)
 {
-    const int64_t wanted_parts = th_ceil_div(16 * multiprocessors(call), slices.count);
-    const int64_t part_length = th_min(1 << 30, th_ceil_div(slices.length, wanted_parts * PART_UNIT) * PART_UNIT);
-    Pass pass = {int(th_ceil_div(slices.length, part_length)), 0, part_length, in_place, nullptr, {}, {}};
-    const Grid grid = {unsigned(slices.count * pass.parts), THREADS};
-    TH_TRY(th_scratch(call, grid.blocks.x, DIGITS * sizeof *pass.tally, &pass.tally));
-
     /* No pass may write what it reads, so a single one in place is done twice. */
     const int passes = int(th_max(sizeof(Bits), in_place ? 2 : 1));
-    const bool wide = in_place || slices.length > UINT32_MAX;
     Pass::Buffer buffer[2] = {};
     for (int b = 0; b < th_min(2, passes - 1); b++) {
         TH_TRY(th_scratch(call, slices.count * slices.length, sizeof(Bits), &buffer[b].elements));
-        TH_TRY(th_scratch(call, slices.count * slices.length, wide ? 8 : 4, &buffer[b].payloads));
+        TH_TRY(th_scratch(call, slices.count * slices.length, sizeof(Payload), &buffer[b].payloads));
     }
+    const int tiles = int(th_ceil_div(slices.length, Tile<Bits, Payload>::SIZE));
+    const int64_t total_count = slices.count * sizeof(Bits) * DIGITS, note_count = slices.count * tiles * DIGITS;
+    Counter *totals;
+    TH_TRY(zeroed_counters(call, total_count + note_count + passes, &totals));
+    Counter *notes = totals + total_count, *tiles_begun = notes + note_count;
 
+    const int64_t wanted_parts = th_ceil_div(8 * multiprocessors(call), slices.count);
+    const int64_t part_length =
+        th_min(1 << 30, th_ceil_div(slices.length, wanted_parts * COUNTED_AT_ONCE) * COUNTED_AT_ONCE);
+    const int parts = int(th_ceil_div(slices.length, part_length));
+    TH_TRY(launch(call, count_digits<Bits>, {unsigned(slices.count * parts), THREADS}, slices, totals, parts,
+                  part_length));
+
+    const auto kernel = move_by_digit<Bits, Payload>;
+    const Grid grid = {unsigned(slices.count * tiles), MOVERS, sizeof(Tile<Bits, Payload>)};
+    TH_TRY(
+        THC_STATUS(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, int(grid.shared_bytes))));
     for (int p = 0; p < passes; p++) {
-        pass.shift = 8 * (p % sizeof(Bits));
-        pass.from = pass.to;
-        pass.to = p < passes - 1 ? buffer[p % 2] : Pass::Buffer{};
-        TH_TRY(launch(call, count_digits<Bits>, grid, slices, pass));
-        if (pass.parts > FEW_PARTS)
-            TH_TRY(launch(call, add_up_parts, {unsigned(slices.count * DIGITS), THREADS}, pass.tally, pass.parts));
-        TH_TRY(launch(call, wide ? move_by_digit<Bits, uint64_t> : move_by_digit<Bits, uint32_t>, grid, slices, pass));
+        const Pass::Buffer from = p > 0 ? buffer[(p - 1) % 2] : Pass::Buffer{},
+                           to = p < passes - 1 ? buffer[p % 2] : Pass::Buffer{};
+        TH_TRY(launch(call, kernel, grid, slices,
+                      {p, p % int(sizeof(Bits)), tiles, in_place, totals, tiles_begun + p, notes, from, to}));
     }
     return TH_OK;
 }
@@ -252,8 +275,11 @@ __global__ void __launch_bounds__(THREADS)
 
 THStatus sort_long(th_call *call, const th_ordering &slices, bool in_place)
 {
-    return with_width(slices.loop.type[TH_ORDER_INPUT],
-                      [&](auto zero) { return run_passes<decltype(zero)>(call, Slices(slices), in_place); });
+    const bool wide = in_place || slices.length > UINT32_MAX;
+    return with_width(slices.loop.type[TH_ORDER_INPUT], [&](auto zero) {
+        using Bits = decltype(zero);
+        return (wide ? run_passes<Bits, uint64_t> : run_passes<Bits, uint32_t>)(call, Slices(slices), in_place);
+    });
 }
 
 THStatus mode_long(th_call *call, const th_ordering &slices)
