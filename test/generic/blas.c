@@ -64,8 +64,8 @@ TYPED_TEST(addmm_copies_no_operand_that_blas_can_describe)
 
 TYPED_TEST(addmv_of_short_long_and_skinny_matrices)
 {
-    const int64_t shapes[][2] = {{1, 1},    {5, 3},    {1, 300},   {300, 1},  {700, 9},
-                                 {68, 272}, {67, 131}, {3, 20001}, {16, 4096}};
+    const int64_t shapes[][2] = {{1, 1},    {5, 3},    {1, 300},  {300, 1},   {700, 9},
+                                 {300, 16}, {68, 272}, {67, 131}, {3, 20001}, {16, 4096}};
     for (int i = 0; i < TH_COUNT_OF(shapes) * 3; i++) {
         const int64_t m = shapes[i / 3][0], n = shapes[i / 3][1];
         TYPED(check_product)
@@ -85,6 +85,14 @@ TYPED_TEST(addr_is_the_outer_product)
         TYPED(check_product)
         (TENSOR(addr), (int64_t[]){1, m, 1, n}, SHAPE(m, n), FACTOR(SHAPE(m), ANY_INPUT), FACTOR(SHAPE(n), ANY_INPUT));
     }
+}
+
+TYPED_TEST(a_plain_outer_product_ignores_the_old_values)
+{
+    Tensor *r = POISONED(SHAPE(2, 2, 3), ANY_OUTPUT);
+    CALL(baddbmm, r, REAL(0), r, REAL(1), TENSOR_OF(SHAPE(2, 2, 1), 1, 2, 3, 4),
+         TENSOR_OF(SHAPE(2, 1, 3), 1, 2, 3, 4, 5, 6));
+    ASSERT_ELEMENTS(r, 1, 2, 3, 2, 4, 6, 12, 15, 18, 16, 20, 24);
 }
 
 TYPED_TEST(baddbmm_and_addbmm_in_any_layout)

@@ -3,6 +3,7 @@
 #include "THC/kernels/product.cuh"
 
 #include "THC/gemm.h"
+#include "core/map.h"
 
 namespace thc::product
 {
@@ -131,6 +132,21 @@ THStatus launch_strips(th_call *call, const th_product &p)
     });
 }
 
+/* An outer product with no factor and no addend is a pointwise one, whose kernel stores whole vectors. */
+bool is_pointwise(const th_product &p)
+{
+    return p.depth == 1 && th_suits_gemm(&p) && p.alpha.f == 1 && p.beta.f == 0;
+}
+
+THStatus multiply_pointwise(th_call *call, const th_product &p)
+{
+    const th_shape shape = {3, {p.batches, p.columns, p.rows}};
+    const th_view c = {p.c.data, p.type, call->device, shape, {p.c.batch_stride, p.c.column_stride, p.c.row_stride}};
+    const th_view a = {p.a.data, p.type, call->device, shape, {p.a.batch_stride, 0, p.a.row_stride}};
+    const th_view b = {p.b.data, p.type, call->device, shape, {p.b.batch_stride, p.b.column_stride, 0}};
+    return th_map_views(call, {TH_OP_cmul, {}, {}}, &c, &a, &b, nullptr);
+}
+
 /* Whether cuBLAS would leave most of its tiles empty, or take longer to start than the strips to finish. */
 bool is_slight(const th_product &p)
 {
@@ -155,6 +171,8 @@ THStatus th_cuda_product(th_call *call, const th_product *problem)
     const th_product &p = *problem;
     if (suits_vector_kernel(p))
         return multiply_by_vector(call, p);
+    if (is_pointwise(p))
+        return multiply_pointwise(call, p);
     if (!is_slight(p) && th_suits_gemm(problem))
         return th_product_by_gemm(call, problem, thc_gemm);
     const bool narrow = th_min(p.rows, p.columns) < TILE / 2;

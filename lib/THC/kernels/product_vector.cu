@@ -136,11 +136,12 @@ int bits_to_count(int64_t count, int limit)
 }
 
 /* Neighbouring threads follow the matrix's shorter stride. The depth is cut into parts if the device would idle. */
-Sharing share(const th_call *call, const th_product &p)
+Sharing share(const th_call *call, const th_product &p, bool packed)
 {
     Sharing s = {};
     s.outputs = p.batches * p.rows;
-    s.slot_bits = bits_to_count(th_ceil_div(p.depth, LOADS), THREAD_BITS);
+    /* Two packs side by side fill a sector of memory. */
+    s.slot_bits = bits_to_count(th_max(th_ceil_div(p.depth, LOADS), packed ? 2 : 1), THREAD_BITS);
     if (p.rows > 1 && llabs(p.a.row_stride) < llabs(p.a.column_stride)) {
         s.slot_bits = int(th_min(s.slot_bits, THREAD_BITS - bits_to_count(p.rows, 6)));
         s.slot_shift = THREAD_BITS - s.slot_bits;
@@ -161,7 +162,7 @@ bool takes_packs(const th_product &p, int size)
 {
     const int64_t rows = p.rows > 1 ? p.a.row_stride : 0,
                   batches = p.batches > 1 ? p.a.batch_stride | p.b.batch_stride : 0;
-    return p.a.column_stride == 1 && p.b.row_stride == 1 && p.depth >= WARP * size && (rows | batches) % size == 0 &&
+    return p.a.column_stride == 1 && p.b.row_stride == 1 && p.depth >= 2 * size && (rows | batches) % size == 0 &&
            is_aligned(p.a.data, sizeof(uint4)) && is_aligned(p.b.data, sizeof(uint4));
 }
 
@@ -175,7 +176,7 @@ THStatus multiply_as(th_call *call, th_product p, th_scalar *total)
         p.depth /= N;
         p.a.column_stride = p.b.row_stride = N;
     }
-    Sharing s = share(call, p);
+    Sharing s = share(call, p, packed);
     s.tail = tail;
     s.total = total;
 
