@@ -41,8 +41,8 @@ TYPED_TEST(softmax_and_its_gradient_take_any_layout_and_dimension)
 
 TYPED_TEST(softmax_takes_rows_of_any_length)
 {
-    static const int lengths[] = {1,   2,   4,   8,    10,   23,   24,    25,    40,    61,    125,   127,
-                                  251, 512, 520, 1001, 8192, 8200, 16381, 16384, 16392, 50257, 65539, 140001};
+    static const int lengths[] = {1,   2,   4,   8,   10,   23,   24,   25,    40,    61,    67,    131,   133,
+                                  263, 271, 512, 520, 1001, 8192, 8200, 16381, 16384, 16392, 50257, 65539, 140001};
     for (int i = 0; i < TH_COUNT_OF(lengths); i++)
         TYPED(check_softmax)(SHAPE(th_max(2, 7000 / lengths[i]), lengths[i]), 1, DENSE, DENSE);
     if (on_cuda())

@@ -90,27 +90,35 @@ __device__ void multiply_tile(Resident at, Quad *shared, const Quad *states, flo
     __pipeline_wait_prior(0);
     __syncwarp();
 
+    /* Each half of the warp takes every other quad, for a unit of its own and for one of the other half's. */
     const int unit = lane / 2, parity = lane % 2;
-    Quad product[ROWS_PER_LANE] = {};
+    Quad product[2][ROWS_PER_LANE] = {};
 #pragma unroll 2
-    for (int k = first; k < first + share; k++) {
-        Quad weight[TH_MAX_GATES];
+    for (int k = first + lane / TILE; k < first + share; k += 2) {
+        Quad weight[2][TH_MAX_GATES];
 #pragma unroll
-        for (int gate = 0; gate < TH_MAX_GATES; gate++)
-            weight[gate] = shared[at.weight(k, gate, unit)];
+        for (int gate = 0; gate < TH_MAX_GATES; gate++) {
+            weight[0][gate] = shared[at.weight(k, gate, unit)];
+            weight[1][gate] = shared[at.weight(k, gate, unit ^ (TILE / 2))];
+        }
 #pragma unroll
         for (int i = 0; i < ROWS_PER_LANE; i++) {
             const Quad h = shared[at.state(2 * i + parity, k)];
 #pragma unroll
             for (int j = 0; j < 4; j++)
 #pragma unroll
-                for (int gate = 0; gate < TH_MAX_GATES; gate++)
-                    product[i].at[gate] += h.at[j] * weight[gate].at[j];
+                for (int gate = 0; gate < TH_MAX_GATES; gate++) {
+                    product[0][i].at[gate] += h.at[j] * weight[0][gate].at[j];
+                    product[1][i].at[gate] += h.at[j] * weight[1][gate].at[j];
+                }
         }
     }
 #pragma unroll
-    for (int i = 0; i < ROWS_PER_LANE; i++)
-        shared[at.partial(warp, i * WARP + lane)] = product[i];
+    for (int i = 0; i < ROWS_PER_LANE; i++) {
+        for (int gate = 0; gate < TH_MAX_GATES; gate++)
+            product[0][i].at[gate] += __shfl_xor_sync(ALL_LANES, product[1][i].at[gate], WARP / 2);
+        shared[at.partial(warp, i * WARP + lane)] = product[0][i];
+    }
     __syncthreads();
 #pragma unroll
     for (int other = 0; other < WARPS; other++) {

@@ -54,82 +54,88 @@ struct Summary {
     }
 };
 
-/* A row as packs that are aligned in `out`, and so reach past its ends. There they read as elements without a term. */
+/* A thread's view of a row whose operands are aligned alike: whole packs, and one of the elements around them, if there
+ * are enough. It takes HELD_PACKS packs at a time: `first`, first + team, and so on. */
 template <typename Op>
 struct Row {
     using T = typename Op::Element;
     using Number = typename Op::Number;
     using P = Pack<T>;
+    using Packs = P[HELD_PACKS];
 
     const Op &op;
-    int64_t start; /* of the first pack */
-    int begin, end;
+    int team, packs, odd; /* `odd` counts from the first pack */
+    int64_t start;
+    bool has_odd;
+    T odd_x = T(Op::backward ? 0 : -INFINITY), odd_g = T(0); /* these have no term */
 
-    __device__ Row(const Op &of, int64_t row) : op(of)
+    __device__ Row(const Op &of, int64_t row, int member, int members) : op(of), team(members)
     {
-        begin = int(reinterpret_cast<uintptr_t>(op.out + row * op.axis.length) / sizeof(T) % P::size);
-        start = row * op.axis.length - begin;
-        end = row < op.axis.outer ? begin + int(op.axis.length) : 0;
+        const int length = row < op.axis.outer ? int(op.axis.length) : 0;
+        const int head =
+            int(-reinterpret_cast<uintptr_t>(op.out + row * length) % sizeof(P) / sizeof(T)) * (length > 0);
+        start = row * length + head;
+        packs = (length - head) / P::size;
+        odd = member < head ? member - head : member - head + packs * P::size;
+        has_odd = odd < length - head;
+        if (has_odd) {
+            odd_x = op.values[start + odd];
+            odd_g = Op::backward ? op.gradient[start + odd] : odd_g;
+        }
     }
 
-    __device__ bool has(int pack) const { return pack * P::size < end; }
-    __device__ bool fills(int pack) const { return pack * P::size >= begin && (pack + 1) * P::size <= end; }
-    __device__ bool contains(int i) const { return i >= begin && i < end; }
-
-    __device__ P load(const T *operand, int pack) const
+    template <typename Body>
+    __device__ void for_each(int first, Body body) const
     {
-        const T *from = operand + start + pack * P::size;
-        if (fills(pack) && is_aligned(from, sizeof(P)))
-            return *reinterpret_cast<const P *>(from);
-        P loaded;
-#pragma unroll
-        for (int k = 0; k < P::size; k++)
-            loaded.at[k] = contains(pack * P::size + k) ? from[k] : T(Op::backward ? 0 : -INFINITY);
-        return loaded;
-    }
-
-    /* Adds the packs first, first + step, ... to a summary. */
-    __device__ void add(Summary<Number> &summary, const P (&x)[HELD_PACKS], const P (&g)[HELD_PACKS], int first,
-                        int step) const
-    {
-        Number sum = 0;
 #pragma unroll
         for (int i = 0; i < HELD_PACKS; i++)
-            if (has(first + i * step))
-                for (int k = 0; k < P::size; k++)
-                    sum += op.term(x[i].at[k], g[i].at[k], summary.peak);
-        summary.sum += sum;
+            if (first + i * team < packs)
+                body(i, first + i * team);
     }
 
-    __device__ Number peak(const P (&x)[HELD_PACKS], int first, int step) const
+    __device__ void load(Packs &to, const T *operand, int first) const
     {
-        Number highest = Op::LOWEST;
-#pragma unroll
-        for (int i = 0; i < HELD_PACKS; i++)
-            if (has(first + i * step))
-                for (int k = 0; k < P::size; k++)
-                    highest = fmax(highest, Number(x[i].at[k]));
+        for_each(first, [&](int i, int pack) { to[i] = reinterpret_cast<const P *>(operand + start)[pack]; });
+    }
+
+    __device__ Number peak(const Packs &x, int first) const
+    {
+        Number highest = fmax(Op::LOWEST, Number(odd_x));
+        for_each(first, [&](int i, int) {
+            for (int k = 0; k < P::size; k++)
+                highest = fmax(highest, Number(x[i].at[k]));
+        });
         return highest;
     }
 
-    __device__ void finish(const P (&x)[HELD_PACKS], const P (&g)[HELD_PACKS], int first, int step, Number highest,
-                           Number factor) const
+    __device__ Number sum(const Packs &x, const Packs &g, int first, Number highest) const
     {
-#pragma unroll
-        for (int i = 0, pack = first; i < HELD_PACKS; i++, pack += step) {
-            if (!has(pack))
-                return;
+        Number total = 0;
+        for_each(first, [&](int i, int) {
+            for (int k = 0; k < P::size; k++)
+                total += op.term(x[i].at[k], g[i].at[k], highest);
+        });
+        return total;
+    }
+
+    /* Completes the sums of the team, writes the odd element's result, and returns the factor. */
+    __device__ Number conclude(Summary<Number> summary) const
+    {
+        const Number own = summary.sum + op.term(odd_x, odd_g, summary.peak);
+        const Number factor = op.factor(across_team(own, team, Number(0), Add()));
+        if (has_odd)
+            op.out[start + odd] = op.result(odd_x, odd_g, summary.peak, factor);
+        return factor;
+    }
+
+    __device__ void write(const Packs &x, const Packs &g, int first, Number highest, Number factor) const
+    {
+        for_each(first, [&](int i, int pack) {
             P result;
             for (int k = 0; k < P::size; k++)
                 result.at[k] = op.result(x[i].at[k], g[i].at[k], highest, factor);
-            T *to = op.out + start + pack * P::size;
-            if (fills(pack))
-                *reinterpret_cast<P *>(to) = result;
-            else
-                for (int k = 0; k < P::size; k++)
-                    if (contains(pack * P::size + k))
-                        to[k] = result.at[k];
-        }
+            reinterpret_cast<P *>(op.out + start)[pack] = result;
+        });
     }
 };
 
@@ -137,70 +143,53 @@ struct Row {
 template <typename Op>
 __global__ __launch_bounds__(MAX_THREADS) void rows_in_registers(const __grid_constant__ Op op, int team)
 {
-    using Number = typename Op::Number;
     const int member = threadIdx.x % team;
-    const Row<Op> row(op, int64_t(blockIdx.x) * (blockDim.x / team) + threadIdx.x / team);
-    typename Row<Op>::P x[HELD_PACKS] = {}, g[HELD_PACKS] = {};
-#pragma unroll
-    for (int i = 0; i < HELD_PACKS; i++)
-        if (row.has(member + i * team)) {
-            x[i] = row.load(op.values, member + i * team);
-            if (Op::backward)
-                g[i] = row.load(op.gradient, member + i * team);
-        }
-    Summary<Number> summary = {Op::LOWEST, 0};
-    if (!Op::backward)
-        summary.peak = across_team(row.peak(x, member, team), team, Op::LOWEST, Greater());
-    row.add(summary, x, g, member, team);
-    row.finish(x, g, member, team, summary.peak, op.factor(across_team(summary.sum, team, Number(0), Add())));
+    const Row<Op> row(op, int64_t(blockIdx.x) * (blockDim.x / team) + threadIdx.x / team, member, team);
+    typename Row<Op>::Packs x = {}, g = {};
+    row.load(x, op.values, member);
+    if (Op::backward)
+        row.load(g, op.gradient, member);
+    const auto peak = Op::backward ? 0 : across_team(row.peak(x, member), team, Op::LOWEST, Greater());
+    row.write(x, g, member, peak, row.conclude({peak, row.sum(x, g, member, peak)}));
 }
 
 /* A block takes a row, and keeps the first `kept` packs of its values, or of its gradient, in shared memory. */
 template <typename Op>
 __global__ __launch_bounds__(MAX_THREADS) void long_rows(const __grid_constant__ Op op, int kept)
 {
-    using Number = typename Op::Number;
     using P = typename Row<Op>::P;
     extern __shared__ __align__(16) char buffers[];
     P *store = reinterpret_cast<P *>(buffers);
-    const int team = blockDim.x;
-    const Row<Op> row(op, blockIdx.x);
+    const int chunk = HELD_PACKS * blockDim.x;
+    const Row<Op> row(op, blockIdx.x, threadIdx.x, blockDim.x);
     const auto *operand = Op::backward ? op.gradient : op.values;
-    P held[HELD_PACKS] = {}, other[HELD_PACKS] = {};
+    typename Row<Op>::Packs held = {}, other = {};
     const auto &x = Op::backward ? other : held;
 
-    Summary<Number> summary = {Op::LOWEST, 0};
-    for (int first = threadIdx.x; row.has(first); first += HELD_PACKS * team) {
-#pragma unroll
-        for (int i = 0, pack = first; i < HELD_PACKS; i++, pack += team)
-            if (row.has(pack)) {
-                held[i] = row.load(operand, pack);
-                if (Op::backward && !op.logarithm)
-                    other[i] = row.load(op.values, pack);
-            }
+    Summary<typename Op::Number> summary = {Op::LOWEST, 0};
+    for (int first = threadIdx.x; first < row.packs; first += chunk) {
+        row.load(held, operand, first);
+        if (Op::backward && !op.logarithm)
+            row.load(other, op.values, first);
         if (!Op::backward)
-            summary.raise(row.peak(x, first, team));
-        row.add(summary, x, held, first, team);
-#pragma unroll
-        for (int i = 0; i < HELD_PACKS; i++)
-            if (first + i * team < kept)
-                store[first + i * team] = held[i];
+            summary.raise(row.peak(x, first));
+        summary.sum += row.sum(x, held, first, summary.peak);
+        row.for_each(first, [&](int i, int pack) {
+            if (pack < kept)
+                store[pack] = held[i];
+        });
     }
     if (!Op::backward)
-        summary.raise(across_team(summary.peak, team, Op::LOWEST, Greater()));
-    const Number factor = op.factor(across_team(summary.sum, team, Number(0), Add()));
+        summary.raise(across_team(summary.peak, row.team, Op::LOWEST, Greater()));
+    const auto factor = row.conclude(summary);
 
     /* Last to first, so that what was not kept is still in the cache. */
-    const int chunk = HELD_PACKS * team;
-    for (int first = row.end / P::size / chunk * chunk + threadIdx.x; first >= 0; first -= chunk) {
-#pragma unroll
-        for (int i = 0, pack = first; i < HELD_PACKS; i++, pack += team)
-            if (row.has(pack)) {
-                held[i] = pack < kept ? store[pack] : row.load(operand, pack);
-                if (Op::backward)
-                    other[i] = row.load(op.values, pack);
-            }
-        row.finish(x, held, first, team, summary.peak, factor);
+    const P *packs = reinterpret_cast<const P *>(operand + row.start);
+    for (int first = row.packs / chunk * chunk + threadIdx.x; first >= 0; first -= chunk) {
+        row.for_each(first, [&](int i, int pack) { held[i] = *(pack < kept ? store + pack : packs + pack); });
+        if (Op::backward)
+            row.load(other, op.values, first);
+        row.write(x, held, first, summary.peak, factor);
     }
 }
 
@@ -412,10 +401,13 @@ THStatus run(th_call *call, const Op &op)
         return aligned && axis.inner % COLUMNS == 0 ? run_in_two_passes<COLUMNS>(call, op)
                                                     : run_in_two_passes<1>(call, op);
 
-    const bool whole = aligned && axis.length % N == 0;
-    const int64_t packs = whole ? axis.length / N : th_ceil_div(axis.length + N - 1, N);
-    if (!whole && packs <= SHORT_PACKS)
+    /* A row of more than SHORT_PACKS has a team with a thread for each element outside its packs. */
+    const int64_t packs = axis.length / N;
+    if (packs <= SHORT_PACKS && !(aligned && axis.length % N == 0))
         return run_short_rows(call, op);
+    const auto skew = [](const void *address) { return reinterpret_cast<uintptr_t>(address) % 16; };
+    if (skew(op.values) != skew(op.out) || (Op::backward && skew(op.gradient) != skew(op.out)))
+        return run_in_two_passes<1>(call, op);
     if (packs <= HELD_PACKS * MAX_THREADS)
         return run_in_registers(call, op, int(packs));
     if (axis.length > MAX_LENGTH || (packs > PACKS_WORTH_SPLITTING && axis.outer < multiprocessors(call) / 2))

@@ -59,25 +59,28 @@ TH_INLINE void TYPED(side_by_side)(bool logarithm, bool backward, const struct t
         peak[k] = -INFINITY;
         sum[k] = 0;
     }
-    for (int64_t i = at.start; i < end && !backward; i += at.stride)
+    for (int64_t i = at.start; i < end && !backward; i += at.stride) {
 #pragma omp simd
         for (int64_t k = 0; k < at.count; k++) {
             const number value = LOAD(x[i + k * at.step]);
             peak[k] = value > peak[k] ? value : peak[k];
         }
-    for (int64_t i = at.start; i < end; i += at.stride)
+    }
+    for (int64_t i = at.start; i < end; i += at.stride) {
 #pragma omp simd
         for (int64_t k = 0; k < at.count; k++)
             sum[k] += TYPED(term)(logarithm, backward, x[i + k * at.step], g[i + k * at.step], peak[k]);
+    }
 #pragma omp simd
     for (int64_t k = 0; k < at.count; k++)
         factor[k] = TYPED(factor)(logarithm, backward, (number)sum[k]);
-    for (int64_t i = at.start; i < end; i += at.stride)
+    for (int64_t i = at.start; i < end; i += at.stride) {
 #pragma omp simd
         for (int64_t k = 0; k < at.count; k++) {
             const int64_t j = i + k * at.step;
             out[j] = TYPED(result)(logarithm, backward, x[j], g[j], peak[k], factor[k]);
         }
+    }
 }
 
 #define SPECIALISED(function, problem, where)                                                                  \
