@@ -6,6 +6,21 @@
 #include "core/operand.h"
 #include "core/reduce.h"
 
+bool th_has_unit_strides(const th_sliding *sliding)
+{
+    return sliding->axis[0].stride == 1 && sliding->axis[1].stride == 1 && sliding->axis[2].stride == 1;
+}
+
+th_sliding th_reversed(const th_sliding *sliding)
+{
+    th_sliding back = {.length = sliding->windows, .windows = sliding->length, .taps = sliding->taps};
+    for (int d = 0; d < TH_AXES; d++) {
+        const th_axis *a = &sliding->axis[d];
+        back.axis[d] = (th_axis){a->windows, a->length, a->taps, 1, th_window_span(a) - 1 - a->padding, a->dilation};
+    }
+    return back;
+}
+
 THStatus th_add_bias(th_call *call, th_type type, char *data, const th_shape *shape, char *bias)
 {
     if (!bias)

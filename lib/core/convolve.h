@@ -40,6 +40,9 @@ TH_PRIMITIVE(patches);
 THStatus th_convolve_by_products(th_call *call, const struct th_convolve *problem, int64_t budget);
 /* Whether images are their own patches. */
 bool th_is_pointwise(const th_sliding *sliding);
+bool th_has_unit_strides(const th_sliding *sliding);
+/* With strides of 1, the images' gradient is the features convolved in this way with the filters turned round. */
+th_sliding th_reversed(const th_sliding *sliding);
 /* Adds a value for each channel to a dense batch x channels x length array. `bias` may be NULL. */
 THStatus th_add_bias(th_call *call, th_type type, char *data, const th_shape *shape, char *bias);
 

@@ -1,6 +1,6 @@
 /* Pooling and convolution, a plane at a time. Each tap is applied to a whole row of windows, which vectorises. */
 #if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC optimize("version-loops-for-strides") /* most windows move in steps of 1 */
+#pragma GCC optimize("version-loops-for-strides", "peel-loops") /* for steps of 1, and for sums in registers */
 #endif
 
 #include <inttypes.h>
@@ -117,11 +117,22 @@ TH_INLINE int64_t averaged_taps(const th_axis *axis, int64_t window, bool counts
     return th_min(start + axis->taps, axis->length + margin) - th_max(start, -margin);
 }
 
+/* With strides of 1, a tap is a fixed distance in a padded copy of the plane, so a plane's windows are one long run. */
+typedef struct {
+    struct th_convolve convolution; /* from the images to the features */
+    bool turned;                    /* whether to take the filters' taps last first */
+    th_sliding padding;             /* its windows are the elements of the copy */
+} padded_problem;
+
+/* The sums of this many windows stay in registers. */
+enum { BLOCK = 64 };
+
 typedef void plane_kernel(const job *j, int64_t plane, void *sums);
 typedef struct {
     plane_kernel *pool[2][2];   /* by `averages`, then by `backward` */
     plane_kernel *patches[2];   /* by `folds` */
     plane_kernel *planewise[3]; /* by `wanted` */
+    plane_kernel *padded;
 } kernels;
 
 #define TH_GENERIC_FILE "TH/kernels/generic/window.c"
@@ -153,15 +164,45 @@ THStatus th_cpu_patches(th_call *call, const struct th_patches *problem)
     return run_job(call, j, problem->batch * problem->channels, problem->folds ? problem->sliding.length : 1);
 }
 
+/* Returns false if the problem has no such form, or if the copy would be mostly padding. */
+static bool plan_padded(const struct th_convolve *problem, padded_problem *padded)
+{
+    enum { MOST_GROWTH = 3 };
+    const bool back = problem->wanted == TH_IMAGES;
+    if (problem->wanted == TH_FILTERS || !th_has_unit_strides(&problem->sliding) || (back && problem->filter_count > 1))
+        return false;
+    *padded = (padded_problem){*problem, back, .padding = {.windows = 1, .taps = 1}};
+    if (back) {
+        padded->convolution.sliding = th_reversed(&problem->sliding);
+        padded->convolution.images = problem->features;
+        padded->convolution.features = problem->images;
+    }
+    const th_sliding *s = &padded->convolution.sliding;
+    for (int d = 0; d < TH_AXES; d++) {
+        const th_axis *a = &s->axis[d];
+        const int64_t length = a->windows + th_window_span(a) - 1;
+        if (a->dilation < 0 || length > MOST_GROWTH * s->windows / padded->padding.windows)
+            return false;
+        padded->padding.axis[d] = (th_axis){a->length, length, 1, 1, a->padding, 1};
+        padded->padding.windows *= length;
+    }
+    return true;
+}
+
 THStatus th_cpu_convolve(th_call *call, const struct th_convolve *problem)
 {
     enum { FEW_FILTERS = 4, PATCH_BYTES = 8 << 20 };
     if (problem->channels > 1 || problem->filter_count > FEW_FILTERS)
         return th_convolve_by_products(call, problem, PATCH_BYTES);
 
+    const int64_t filters = problem->groups * problem->filter_count;
+    padded_problem padded;
+    if (plan_padded(problem, &padded)) {
+        const job j = {&padded, &padded.padding, .kernel = kernels_by_type[problem->type]->padded};
+        return run_job(call, j, problem->batch * filters, padded.padding.windows + BLOCK);
+    }
     const th_sliding *s = &problem->sliding;
     const job j = {problem, s, .kernel = kernels_by_type[problem->type]->planewise[problem->wanted]};
-    const int64_t filters = problem->groups * problem->filter_count;
     if (problem->wanted == TH_FEATURES)
         return run_job(call, j, problem->batch * filters, s->windows);
     if (problem->wanted == TH_IMAGES)

@@ -176,10 +176,10 @@ THStatus compute(th_call *call, const th_convolve &p)
     if (p.wanted == TH_FEATURES)
         return slide_tiles<TILED_WINDOWS>(
             call, features, images, Filter<T>{weights, bias, taps, 1, p.filter_count, filters}, p.batch * filters, s);
-    if (p.filter_count == 1 && has_unit_strides(s))
+    if (p.filter_count == 1 && th_has_unit_strides(&s))
         return slide_tiles<TILED_WINDOWS>(call, images, features,
                                           Filter<T>{weights + taps - 1, nullptr, taps, -1, 1, filters},
-                                          p.batch * filters, reversed(s));
+                                          p.batch * filters, th_reversed(&s));
     return slide_back(call, images, Image<T>{weights, features, int(p.filter_count), p.groups}, p.batch * p.groups, s);
 }
 

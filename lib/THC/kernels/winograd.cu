@@ -192,7 +192,7 @@ THStatus thc::convolve_by_winograd(th_call *call, const th_convolve &c)
     const bool back = c.wanted == TH_IMAGES;
     float *images = reinterpret_cast<float *>(c.images), *features = reinterpret_cast<float *>(c.features);
     const Problem whole =
-        back ? Problem{reversed(c.sliding), c.batch, c.filter_count, c.channels, features, nullptr, images}
+        back ? Problem{th_reversed(&c.sliding), c.batch, c.filter_count, c.channels, features, nullptr, images}
              : Problem{c.sliding, c.batch, c.channels, c.filter_count, images, reinterpret_cast<float *>(c.bias),
                        features};
     if (c.type != TH_Float || c.groups > 1 || c.wanted == TH_FILTERS || !Square<TAPS, 1>::matches(c.sliding) ||

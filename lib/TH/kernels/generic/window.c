@@ -133,7 +133,7 @@ KERNEL(fold)
     TYPED(store_plane)(TYPED(image_plane)(p, plane), 0, sums, p->sliding.length);
 }
 
-/* The last three are for groups of one channel. */
+/* The rest are for groups of one channel. */
 
 KERNEL(compute_features)
 {
@@ -144,6 +144,47 @@ KERNEL(compute_features)
     number *sums = TYPED(start_sums)(room, p->sliding.windows, p->bias ? LOAD(((real *)p->bias)[filter]) : 0);
     FOR_EACH_TAP(j, sums[window] += LOAD(weights[tap]) * LOAD(image[element]))
     TYPED(store_plane)(p->features, plane, sums, p->sliding.windows);
+}
+
+/* Replaces the first BLOCK elements, which no later window needs, by the sums of the windows that start at them. */
+TH_INLINE void TYPED(filter_block)(const padded_problem *p, number *block, const real *weights, number bias)
+{
+    const th_axis *axis = p->convolution.sliding.axis;
+    const int64_t height = p->padding.axis[1].windows, width = p->padding.axis[2].windows, step = p->turned ? -1 : 1;
+    int64_t tap = p->turned ? p->convolution.sliding.taps - 1 : 0;
+    number sums[BLOCK];
+    TYPED(start_sums)(sums, BLOCK, bias);
+    for (int64_t z = 0; z < axis[0].taps; z++) {
+        for (int64_t y = 0; y < axis[1].taps; y++) {
+            const number *in = block + (z * axis[0].dilation * height + y * axis[1].dilation) * width;
+            for (int64_t x = 0; x < axis[2].taps; x++, tap += step, in += axis[2].dilation)
+                for (int i = 0; i < BLOCK; i++)
+                    sums[i] += LOAD(weights[tap]) * in[i];
+        }
+    }
+    memcpy(block, sums, sizeof sums);
+}
+
+KERNEL(compute_padded_features)
+{
+    const padded_problem *padded = j->problem;
+    const struct th_convolve *p = &padded->convolution;
+    const th_axis *axis = p->sliding.axis;
+    const int64_t filter = plane % (p->groups * p->filter_count);
+    const int64_t height = padded->padding.axis[1].windows, width = padded->padding.axis[2].windows;
+    const real *image = (real *)p->images + plane / p->filter_count * p->sliding.length;
+    number *copy = TYPED(start_sums)(room, padded->padding.windows + BLOCK, 0);
+    FOR_EACH_TAP(j, copy[window] = LOAD(image[element]))
+
+    const int64_t end = ((axis[0].windows - 1) * height + axis[1].windows - 1) * width + axis[2].windows;
+    for (int64_t first = 0; first < end; first += BLOCK)
+        TYPED(filter_block)
+        (padded, copy + first, (real *)p->filters + filter * p->sliding.taps,
+         p->bias ? LOAD(((real *)p->bias)[filter]) : 0);
+    int64_t row = plane * axis[0].windows * axis[1].windows;
+    for (int64_t z = 0; z < axis[0].windows; z++)
+        for (int64_t y = 0; y < axis[1].windows; y++)
+            TYPED(store_plane)(p->features, row++, copy + (z * height + y) * width, axis[2].windows);
 }
 
 KERNEL(compute_image)
@@ -185,6 +226,7 @@ static const kernels TYPED(kernels) = {
 #endif
     .patches = {TYPED(unfold), TYPED(fold)},
     .planewise = {TYPED(compute_features), TYPED(compute_image), TYPED(compute_filter)},
+    .padded = TYPED(compute_padded_features),
 };
 
 #undef KERNEL
