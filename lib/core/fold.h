@@ -30,7 +30,7 @@ typedef char th_none;
 #define MERGE_BEST(order) KEEP_IF(BEATS(c, order, a) | ((d < b) & !BEATS(a, order, c)), c, d)
 
 /* a is the least, or NaN if there is one; b is the greatest. */
-#define WIDEN(low, high) (a = ((low) < a) | ((low) != (low)) ? (low) : a, b = (high) > b ? (high) : b)
+#define WIDEN(low, high) (a = (((low) < a) | ((low) != (low))) ? (low) : a, b = (high) > b ? (high) : b)
 
 #define ADD_MOMENTS(deviation) (a += (deviation), b += (deviation) * (deviation))
 

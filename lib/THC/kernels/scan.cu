@@ -37,7 +37,7 @@ struct ScanPlan {
     int64_t ahead; /* how much further along its slices a block prefetches into L2; 0 for not at all */
     const void *in;
     void *out;
-    uint64_t *tree; /* zeroed; NULL if a block takes all the tiles of its slices */
+    void *tree; /* zeroed; NULL if a block takes all the tiles of its slices */
     Offsets<2> slices;
 
     explicit ScanPlan(const th_loop &loop) : slices(loop) {}
@@ -66,39 +66,39 @@ __device__ T advance(Fold &fold, T element)
         return T(number(fold.a));
 }
 
-/* Each word of a node holds 32 bits of a fold and a mark that they are there, so no fence is needed. */
-template <typename Fold>
-constexpr int node_words = Fold::has_two_values ? 4 : 2;
+/* A fold in the tree. Each word carries a mark that it has been written, so no fence is needed. */
+template <typename Fold, typename T>
+struct Node {
+    /* One value that is wider than the elements has a bit to spare. Any other fold takes a word for each 32 bits. */
+    static constexpr int words = Fold::has_two_values ? 4 : sizeof(T) == 8 ? 2 : 1;
+    static constexpr uint64_t MARK = words == 1 && is_floating<T> ? 1 : uint64_t(1) << 63;
+    using Piece = std::conditional_t<words == 1, uint64_t, uint32_t>;
+    volatile uint64_t word[words];
 
-template <typename Fold>
-__device__ void publish(uint64_t *node, const Fold &fold)
-{
-    uint32_t bits[node_words<Fold>];
-    memcpy(bits, &fold, sizeof bits);
-    for (int k = 0; k < node_words<Fold>; k++)
-        static_cast<volatile uint64_t *>(node)[k] = uint64_t(1) << 32 | bits[k];
-}
-
-template <typename Fold>
-__device__ Fold await(const uint64_t *node)
-{
-    uint32_t bits[node_words<Fold>];
-    for (uint32_t there = 0; !there;) {
-        there = 1;
-        for (int k = 0; k < node_words<Fold>; k += 2) {
-            uint64_t low, high;
-            asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
-                         : "=l"(low), "=l"(high)
-                         : "l"(node + k)
-                         : "memory");
-            bits[k] = uint32_t(low), bits[k + 1] = uint32_t(high);
-            there &= (low & high) >> 32;
-        }
+    __device__ void publish(const Fold &fold)
+    {
+        Piece pieces[words];
+        memcpy(pieces, &fold, sizeof pieces);
+        for (int k = 0; k < words; k++)
+            word[k] = pieces[k] | MARK;
     }
-    Fold fold = {};
-    memcpy(&fold, bits, sizeof bits);
-    return fold;
-}
+
+    __device__ Fold await() const
+    {
+        Piece pieces[words];
+        for (uint64_t marks = 0; !marks;) {
+            marks = MARK;
+            for (int k = 0; k < words; k++) {
+                const uint64_t bits = word[k];
+                pieces[k] = Piece(bits & ~MARK);
+                marks &= bits;
+            }
+        }
+        Fold fold = {};
+        memcpy(&fold, pieces, sizeof pieces);
+        return fold;
+    }
+};
 
 /* Returns the total of a slice's lanes, and leaves in `fold` that of the lanes before this one. */
 template <typename Fold>
@@ -135,23 +135,23 @@ __device__ Fold scan_lanes(const Lanes &lanes, Fold &fold)
 
 /* Publishes a tile's total, and returns that of all the tiles before it. Level 0 of the tree has a node for each tile;
  * the last tile under a higher node publishes that too. Blocks start in order, so those awaited are running or done. */
-template <typename Fold>
+template <typename T, typename Fold>
 __device__ Fold look_back(const ScanPlan &plan, int64_t slice, int64_t tile, const Fold &own)
 {
     const int lane = plan.lanes.lane(), last = plan.lanes.count() - 1;
     const bool active = slice < plan.slice_count;
-    const int64_t pitch = plan.slice_count * node_words<Fold>;
-    uint64_t *level = plan.tree + slice * node_words<Fold>;
+    const int64_t pitch = plan.slice_count;
+    auto *level = static_cast<Node<Fold, T> *>(plan.tree) + slice;
     Fold gathered = identity<Fold>(), subtree = own;
     bool closes = true;
 #pragma unroll 1
     for (int64_t nodes = plan.tiles; nodes > 0;
          level += nodes * pitch, nodes >>= plan.lanes.bits, tile >>= plan.lanes.bits) {
         if (closes && active && lane == 0)
-            publish(level + tile * pitch, subtree);
+            level[tile * pitch].publish(subtree);
         const int digit = tile & last;
         if (active && lane < digit)
-            gathered.merge(await<Fold>(level + (tile - digit + lane) * pitch));
+            gathered.merge(level[(tile - digit + lane) * pitch].await());
         closes = closes && digit == last;
         if (closes) {
             Fold copy = gathered;
@@ -220,7 +220,7 @@ __global__ void __launch_bounds__(FOLD_THREADS, SCAN_BLOCKS) scan(const __grid_c
             fold.step(number(stretch[k]), 0, 0, 0);
         const Fold total = scan_lanes(plan.lanes, fold);
         if (plan.tree)
-            carry = look_back(plan, slice, tile, total);
+            carry = look_back<T>(plan, slice, tile, total);
         fold.merge(carry);
         carry.merge(total);
 #pragma unroll 4
@@ -273,7 +273,7 @@ void share_slices(ScanPlan &plan, const th_loop &slices)
 }
 
 THStatus launch_scan(th_call *call, const th_scan &problem, void (*kernel)(ScanPlan), void (*short_kernel)(ScanPlan),
-                     int words)
+                     size_t node_bytes)
 {
     th_loop slices;
     const th_view *views[] = {problem.input, problem.output};
@@ -295,16 +295,16 @@ THStatus launch_scan(th_call *call, const th_scan &problem, void (*kernel)(ScanP
 
     const int64_t tile_length = int64_t(plan.stretch) << plan.lanes.bits;
     plan.ahead = plan.groups < multiprocessors(call) * 4U ? tile_length * MARCH_AHEAD : 0;
-    int64_t tree_words = 0;
+    size_t tree_bytes = 0;
     for (int64_t nodes = plan.tiles; nodes > 0; nodes >>= plan.lanes.bits)
-        tree_words += nodes * plan.slice_count * words;
+        tree_bytes += nodes * plan.slice_count * node_bytes;
     /* A small tree is also worth having to even out the last wave of blocks. */
-    const bool is_small = tree_words * sizeof *plan.tree <= size_t(SMALL_MB) << 20;
+    const bool is_small = tree_bytes <= size_t(SMALL_MB) << 20;
     if (plan.groups >= multiprocessors(call) * (is_small ? 1.0 * SMALL_WAVES * SCAN_BLOCKS : 1.5))
         return launch(call, kernel, {plan.groups, FOLD_THREADS}, plan);
     plan.ahead = tile_length * ((AHEAD + plan.groups / 2) / plan.groups);
-    TH_TRY(th_scratch(call, tree_words, sizeof *plan.tree, &plan.tree));
-    TH_TRY(THC_STATUS(cudaMemsetAsync(plan.tree, 0, tree_words * sizeof *plan.tree, thc_stream(call))));
+    TH_TRY(th_scratch(call, 1, tree_bytes, &plan.tree));
+    TH_TRY(THC_STATUS(cudaMemsetAsync(plan.tree, 0, tree_bytes, thc_stream(call))));
     return launch(call, kernel, {unsigned(plan.groups * plan.tiles), FOLD_THREADS}, plan);
 }
 
@@ -314,7 +314,7 @@ auto scan_by(th_call *call, const th_scan &problem)
     return [call, &problem](auto zero) {
         using T = decltype(zero);
         using Fold = FoldOf<number_t<T>, wide_t<number_t<T>>>;
-        return launch_scan(call, problem, scan<Fold, T>, scan_short<Fold, T>, node_words<Fold>);
+        return launch_scan(call, problem, scan<Fold, T>, scan_short<Fold, T>, sizeof(Node<Fold, T>));
     };
 }
 

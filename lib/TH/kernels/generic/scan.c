@@ -25,7 +25,7 @@ TH_INLINE void TYPED(scan_row)(th_fold fold, const strip *s, real *out, const re
     /* Only one operation in four waits for the running total. */
     for (; fold != TH_FOLD_logsumexp && i + 4 <= s->length; i += 4) {
         const wide before = total;
-        wide local = in[i * in_step];
+        wide local = (wide)in[i * in_step];
 #pragma GCC unroll 4
         for (int k = 0; k < 4; k++) {
             if (k > 0)
