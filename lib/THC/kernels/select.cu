@@ -24,6 +24,7 @@ struct KeyList {
     Strided<Bits> input;
     const th_key_code &code;
     Groups groups;
+    const Bits *held; /* the keys of the range that this warp scans, once they are in shared memory */
 
     __device__ int64_t position(int64_t i) const
     {
@@ -34,6 +35,13 @@ struct KeyList {
     template <typename Visit>
     __device__ __forceinline__ void scan(int64_t first, int64_t end, Visit visit) const
     {
+        if (held) {
+            const int count = int(end - first);
+#pragma unroll 4
+            for (int i = lane(); i < count + lane(); i += WARP)
+                visit(held[i], first + i, i < count);
+            return;
+        }
         for (; first < end; first += BATCH) {
             const int64_t own = first + lane();
             const int left = int(min(end - first, int64_t(BATCH))) - lane();
@@ -43,15 +51,21 @@ struct KeyList {
                 for (int j = 0; j < LOADS; j++)
                     element[j] = j * WARP < left ? input[position(own + j * WARP)] : 0;
             } else {
-                const Bits *next = &input[own];
-#pragma unroll
-                for (int j = 0; j < LOADS; j++, next += WARP * input.stride)
-                    element[j] = j * WARP < left ? *next : 0;
+                load_items(element, input, own, WARP, left);
             }
 #pragma unroll
             for (int j = 0; j < LOADS; j++)
                 visit(key_of(code, element[j]), own + j * WARP, j * WARP < left);
         }
+    }
+
+    __device__ __forceinline__ void hold(int64_t first, int64_t end, Bits *room)
+    {
+        scan(first, end, [&](Bits key, int64_t i, bool valid) {
+            if (valid)
+                room[int(i - first)] = key;
+        });
+        held = room;
     }
 };
 
@@ -61,6 +75,7 @@ struct Search {
     Goal goal;
     Groups groups;
     int parts, digit_bits, digits, step;
+    bool holds;          /* whether the keys fit in shared memory */
     int64_t warp_length; /* each warp has so many consecutive keys */
     Counter *records;    /* for each slice, TALLIES for each digit and one for each part */
 
@@ -229,14 +244,17 @@ __global__ void __launch_bounds__(MAX_THREADS)
         length = min(count << groups.bits, length - ((groups.chosen[count - 1] - (count - 1)) << groups.bits));
     }
     const int64_t first = (int64_t(part) * blockDim.x + threadIdx.x) / WARP * search.warp_length;
-    const Selector<Bits> selector = {slices,
-                                     search,
-                                     slice,
-                                     {slice.input, slices.code, groups},
-                                     search.records + number * search.records_per_slice(),
-                                     part,
-                                     first,
-                                     min(length, first + search.warp_length)};
+    Selector<Bits> selector = {slices,
+                               search,
+                               slice,
+                               {slice.input, slices.code, groups, nullptr},
+                               search.records + number * search.records_per_slice(),
+                               part,
+                               first,
+                               min(length, first + search.warp_length)};
+    extern __shared__ uint4 shared_words[];
+    if (search.holds)
+        selector.list.hold(first, selector.end, reinterpret_cast<Bits *>(shared_words) + first);
 
     Span<Bits> span = {0, 8 * sizeof(Bits), length, count - 1};
     if (!selector.find_span(span))
@@ -251,7 +269,7 @@ __global__ void __launch_bounds__(MAX_THREADS)
 
 THStatus select(th_call *call, const th_ordering &slices, const Goal &goal, Groups groups)
 {
-    constexpr int SPLIT_LENGTH = 32768, PART_LENGTH = 8192, KEYS_PER_THREAD = 16;
+    constexpr int SPLIT_LENGTH = 32768, PART_LENGTH = 8192, KEYS_PER_THREAD = 16, HELD_BYTES = 38 * 1024;
     const int64_t count = slices.loop.count, length = groups.chosen ? goal.count << groups.bits : slices.length;
     const int64_t blocks = 4 * multiprocessors(call);
     const int64_t wanted_parts = length > SPLIT_LENGTH ? th_min(length / PART_LENGTH, blocks / count) : 1;
@@ -263,13 +281,16 @@ THStatus select(th_call *call, const th_ordering &slices, const Goal &goal, Grou
 
     const th_type type = slices.loop.type[TH_ORDER_INPUT];
     const int digits = int(th_ceil_div(8 * th_width(type), digit_bits));
-    Search search = {goal, groups, parts, digit_bits, digits, 0, th_ceil_div(length, parts * threads) * WARP, nullptr};
+    const int64_t warp_length = th_ceil_div(length, parts * threads) * WARP;
+    const int64_t bytes = warp_length * threads / WARP * th_width(type);
+    const bool holds = parts == 1 && bytes <= HELD_BYTES;
+    const Grid grid = {unsigned(count * parts), unsigned(threads), size_t(holds ? bytes : 0)};
+    Search search = {goal, groups, parts, digit_bits, digits, 0, holds, warp_length, nullptr};
     if (parts > 1)
         TH_TRY(zeroed_counters(call, count * search.records_per_slice(), &search.records));
     return with_width(type, [&](auto zero) {
         for (; search.step < (parts > 1 ? digits + 2 : 1); search.step++)
-            TH_TRY(launch(call, select_keys<decltype(zero)>, {unsigned(count * parts), unsigned(threads)},
-                          Slices(slices), search));
+            TH_TRY(launch(call, select_keys<decltype(zero)>, grid, Slices(slices), search));
         return TH_OK;
     });
 }
@@ -286,7 +307,7 @@ __global__ void __launch_bounds__(GROUPING_THREADS)
     using Key = std::conditional_t<sizeof(Bits) == 8, uint64_t, uint32_t>;
     const int last_row = (1 << group_bits) - WARP;
     Key best = ~Key(0);
-    const KeyList<Bits> list = {slice.input, slices.code, {}};
+    const KeyList<Bits> list = {slice.input, slices.code, {}, nullptr};
     list.scan(first, min(slices.length, first + GROUPING_LENGTH), [&](Bits key, int64_t i, bool valid) {
         best = valid ? min(best, Key(key)) : best;
         if ((int(i) & last_row) != last_row)
@@ -302,9 +323,9 @@ __global__ void __launch_bounds__(GROUPING_THREADS)
 /* The first `count` elements all lie in the `count` groups whose best are first, so the rest are read only once. */
 THStatus select_first(th_call *call, const th_ordering &slices, int64_t count)
 {
-    constexpr int GROUPED_LENGTH = 4096, GROUPS_PER_RESULT = 4;
+    constexpr int GROUPED_LENGTH = 4096, GROUPS_PER_RESULT = 4, FEW_CANDIDATES = 8192;
     int bits = 6;
-    while (2 << bits <= BATCH && count << (2 * bits + 2) <= slices.length)
+    while (2 << bits <= BATCH && count << (bits + 1) <= FEW_CANDIDATES && count << (2 * bits + 2) <= slices.length)
         bits++;
     const int64_t groups = th_ceil_div(slices.length, 1 << bits);
     if (slices.length <= GROUPED_LENGTH || groups < GROUPS_PER_RESULT * count)

@@ -89,17 +89,20 @@ struct Sorter {
         slice.indices[to] = position(place) + slices.index_base;
     }
 
-    __device__ __forceinline__ void sort() const
+    /* Each thread takes any of the words, and fills up with ones that sort last. */
+    __device__ __forceinline__ void load(Word (&word)[ITEMS]) const
     {
-        Word word[ITEMS];
 #pragma unroll
         for (int j = 0, i = thread; j < ITEMS; j++, i += threads)
             word[j] = i < length ? slice.input[i] : 0;
 #pragma unroll
         for (int j = 0, i = thread; j < ITEMS; j++, i += threads)
             word[j] = i < length ? Word(key_of(slices.code, Bits(word[j]))) << POSITION_BITS | unsigned(i) : ~Word(0);
-        sort_registers<ITEMS - 1, ITEMS - 1, 0, ITEMS - 1>(word);
+    }
 
+    __device__ __forceinline__ void sort(Word (&word)[ITEMS]) const
+    {
+        sort_registers<ITEMS - 1, ITEMS - 1, 0, ITEMS - 1>(word);
         for (int run = 1;; run *= 2) {
 #pragma unroll
             for (int j = 0; j < ITEMS; j++)
@@ -144,12 +147,51 @@ struct Sorter {
         return first_place_of(key(int(th_picked_rank(goal.rule, goal.rank, length, nans))));
     }
 
-    /* The start of the first of the longest runs. `best` is shared by the slice's threads. */
-    __device__ int mode_place(unsigned *best) const
+    /* Writes the mode by counting, if in all the block's slices the keys lie close to the first. */
+    __device__ __forceinline__ bool count_mode(const Word (&word)[ITEMS], unsigned *best) const
     {
+        const unsigned bins = threads * ITEMS;
+        const Word first = key_of(slices.code, slice.input[0]), lowest = first > bins / 2 ? first - bins / 2 : 0;
+        const auto bin_of = [&](Word w) { return (w >> POSITION_BITS) - lowest; };
+        unsigned *tally = reinterpret_cast<unsigned *>(sorted);
+        bool close = true;
+#pragma unroll
+        for (int j = 0, i = thread; j < ITEMS; j++, i += threads) {
+            close &= i >= length || bin_of(word[j]) < bins;
+            tally[i] = 0;
+        }
         if (thread == 0)
             *best = 0;
+        if (!__syncthreads_and(close))
+            return false;
+
+        unsigned score = 0;
+#pragma unroll
+        for (int j = 0, i = thread; j < ITEMS; j++, i += threads)
+            if (const unsigned bin = unsigned(bin_of(word[j])); i < length)
+                score = max(score, atomicAdd(&tally[bin], 1U) << 16 | uint16_t(~bin));
+        atomicMax(best, score);
         __syncthreads();
+
+        /* The mode's tally now seeks its first position, which must beat the count that is there. */
+        const unsigned mode = uint16_t(~*best);
+        score = 0;
+#pragma unroll
+        for (int j = 0, i = thread; j < ITEMS; j++, i += threads)
+            score = max(score, i < length && unsigned(bin_of(word[j])) == mode ? ~unsigned(i) : 0);
+        if (score > 0)
+            atomicMax(&tally[mode], score);
+        __syncthreads();
+        if (score > 0 && score == tally[mode]) {
+            slice.values[0] = slice.input[~score];
+            slice.indices[0] = ~score + slices.index_base;
+        }
+        return true;
+    }
+
+    /* The start of the first of the longest runs. `best` is shared by the slice's threads, and 0. */
+    __device__ int mode_place(unsigned *best) const
+    {
         unsigned score = 0;
         for (int i = thread * ITEMS; i < min(length, (thread + 1) * ITEMS);) {
             const int run = run_length([&](int place) { return key(place); }, i, length);
@@ -176,7 +218,11 @@ __global__ void __launch_bounds__(MAX_SORTERS, 2) sort_slices(const __grid_const
                                  int(blockDim.x),
                                  reinterpret_cast<word_t<Bits> *>(shared_words) +
                                      threadIdx.y * blockDim.x * Sorter<Bits>::ITEMS};
-    sorter.sort();
+    word_t<Bits> word[Sorter<Bits>::ITEMS];
+    sorter.load(word);
+    if (goal.rule == TH_PICK_MODE && sorter.count_mode(word, &best_run[threadIdx.y]))
+        return;
+    sorter.sort(word);
 
     if (goal.in_place) {
         sorter.permute();
