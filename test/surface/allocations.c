@@ -8,10 +8,27 @@
 
 /* These run before a sanitizer has started. */
 #define EARLY __attribute__((no_sanitize("address", "undefined")))
-#define NEXT(name)                 \
-    static __typeof__(name) *next; \
-    if (!next)                     \
-    next = (__typeof__(name) *)dlsym(RTLD_NEXT, #name)
+
+static struct {
+    __typeof__(malloc) *malloc;
+    __typeof__(calloc) *calloc;
+    __typeof__(realloc) *realloc;
+    __typeof__(posix_memalign) *posix_memalign;
+    __typeof__(free) *free;
+} next;
+
+/* All at once, since a later dlsym may call free. */
+EARLY static void find_next(void)
+{
+#define FIND(name) next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name)
+    if (next.free)
+        return;
+    FIND(malloc);
+    FIND(calloc);
+    FIND(realloc);
+    FIND(posix_memalign);
+    FIND(free);
+}
 
 enum { MEMORY_CAP = 64 << 20, MAX_HELD = 1024, MAX_SEGMENTS = 8 };
 
@@ -63,39 +80,39 @@ EARLY static bool let_go(const void *block)
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved
 EARLY void *malloc(size_t bytes)
 {
-    NEXT(malloc);
+    find_next();
     const bool watched = is_watched(__builtin_return_address(0));
-    return watched && refuses(bytes) ? NULL : hold(watched, next(bytes));
+    return watched && refuses(bytes) ? NULL : hold(watched, next.malloc(bytes));
 }
 
 EARLY void *calloc(size_t count, size_t bytes)
 {
-    NEXT(calloc);
+    find_next();
     const bool watched = is_watched(__builtin_return_address(0));
-    return watched && refuses(count * bytes) ? NULL : hold(watched, next(count, bytes));
+    return watched && refuses(count * bytes) ? NULL : hold(watched, next.calloc(count, bytes));
 }
 
 EARLY void *realloc(void *block, size_t bytes)
 {
-    NEXT(realloc);
+    find_next();
     const bool watched = is_watched(__builtin_return_address(0));
-    return watched && refuses(bytes) ? NULL : hold(let_go(block) || watched, next(block, bytes));
+    return watched && refuses(bytes) ? NULL : hold(let_go(block) || watched, next.realloc(block, bytes));
 }
 
 EARLY int posix_memalign(void **block, size_t alignment, size_t bytes)
 {
-    NEXT(posix_memalign);
+    find_next();
     const bool watched = is_watched(__builtin_return_address(0));
-    const int error = watched && refuses(bytes) ? ENOMEM : next(block, alignment, bytes);
+    const int error = watched && refuses(bytes) ? ENOMEM : next.posix_memalign(block, alignment, bytes);
     hold(watched, error ? NULL : *block);
     return error;
 }
 
 EARLY void free(void *block)
 {
-    NEXT(free);
+    find_next();
     let_go(block);
-    next(block);
+    next.free(block);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
