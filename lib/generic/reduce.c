@@ -1,6 +1,7 @@
 /* The reductions. Each line binds a public name to a statistic of core/reduce.h. */
 #include "core/reduce.h"
 #include "core/flavour.h"
+#include "core/geometry.h"
 
 #if HAS_MATH
 
@@ -113,7 +114,7 @@ int TENSOR(logicalany)(STATE Tensor *t)
 void TENSOR(preserveReduceDimSemantics)(Tensor *result, int input_rank, int dim, int keepdim)
 {
     if (result && !keepdim && result->nDimension > 0 && result->nDimension == input_rank - 1)
-        TENSOR(unsqueeze1d)(result, result, dim);
+        RUN(th_tensor_unsqueeze(call, ARG(1, result), ARG(1, result), dim));
 }
 #endif
 
