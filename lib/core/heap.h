@@ -1,6 +1,8 @@
 /* The bytes that storages hold in one kind of memory, and when to collect garbage because of them. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "core/flavour.h"
 
 typedef struct {
@@ -17,7 +19,7 @@ static inline void th_heap_update(th_heap *heap, ptrdiff_t change, void (*collec
 {
     if (!th_flavour.tracks_heap)
         return;
-    const ptrdiff_t bytes = heap->bytes += change;
+    const ptrdiff_t bytes = atomic_fetch_add(&heap->bytes, change) + change;
     if (bytes <= heap->soft_limit || change <= 0 || !collect)
         return;
     collect(data);
