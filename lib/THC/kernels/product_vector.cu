@@ -162,7 +162,7 @@ bool takes_packs(const th_product &p, int size)
 {
     const int64_t rows = p.rows > 1 ? p.a.row_stride : 0,
                   batches = p.batches > 1 ? p.a.batch_stride | p.b.batch_stride : 0;
-    return p.a.column_stride == 1 && p.b.row_stride == 1 && p.depth >= 2 * size && (rows | batches) % size == 0 &&
+    return p.a.column_stride == 1 && p.b.row_stride == 1 && p.depth >= 4 * size && (rows | batches) % size == 0 &&
            is_aligned(p.a.data, sizeof(uint4)) && is_aligned(p.b.data, sizeof(uint4));
 }
 
