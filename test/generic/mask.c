@@ -57,6 +57,20 @@ TYPED_TEST(maskedFill_and_maskedCopy_set_the_selected_elements)
     }
 }
 
+TYPED_TEST(maskedFill_covers_contiguous_rows)
+{
+    const shape s = SHAPE(3, 1367);
+    for (int trial = 0; trial < 3; trial++) {
+        ByteTensor *mask = tensor_of(OF(Byte), s, trial == 2 ? NARROWED : OFFSET, random_flags(count_of(s), trial));
+        Tensor *self = RANDOM(s, trial == 1 ? NARROWED : DENSE, 0, 100);
+        value *want = VALUES_OF(self), *flags = VALUES_OF(mask);
+        for (int64_t i = 0; i < count_of(s); i++)
+            want[i] = flags[i] ? 111 : want[i];
+        CALL(maskedFill, self, mask, REAL(111));
+        ASSERT_VALUES(self, want, count_of(s), EXACT);
+    }
+}
+
 TYPED_TEST(maskedSelect_packs_in_row_major_order)
 {
     for (int trial = 0; trial < TRIALS; trial++) {

@@ -1,10 +1,72 @@
+/* The map primitive: the kernels of generic/map.cu, and one op that does better than to read its input. */
+#include "THC/kernels/common.cuh"
 #include "core/map.h"
 
 #define DECLARE(Name) THStatus th_cuda_map_##Name(th_call *call, const th_map *problem);
 TH_EACH_TYPE(DECLARE)
 
+namespace thc
+{
+namespace
+{
+
+constexpr int THREADS = 256, BATCH = 8;
+enum { OUT, IN, MASK, OPERANDS };
+
+/* Memory that the mask leaves alone is never touched, and what it covers whole is never read. */
+template <typename Word>
+__global__ void __launch_bounds__(THREADS, 5) fill_where(const __grid_constant__ Offsets<OPERANDS> offsets,
+                                                         int64_t count, Word *out, const uint8_t *mask, Word value)
+{
+    const int64_t first = int64_t(blockIdx.x) * (THREADS * BATCH) + threadIdx.x;
+    int64_t place[BATCH];
+    uint8_t flag[BATCH];
+#pragma unroll
+    for (int i = 0; i < BATCH; i++) {
+        const int64_t step = first + i * THREADS;
+        int64_t offset[OPERANDS] = {step, step, step};
+        if (offsets.rank > 1)
+            offsets.at(step, offset);
+        place[i] = offset[OUT];
+        flag[i] = step < count ? mask[offset[MASK]] : 0;
+    }
+#pragma unroll
+    for (int i = 0; i < BATCH; i++)
+        if (flag[i])
+            out[place[i]] = value;
+}
+
+/* Narrow elements are quicker to blend in packs. */
+bool suits_fill_where(const th_map &problem)
+{
+    const th_loop &loop = problem.loop;
+    if (problem.formula.op != TH_OP_masked_fill || th_width(problem.type) < 4 || loop.data[OUT] != loop.data[IN])
+        return false;
+    for (int d = 0; d < loop.rank; d++)
+        if (loop.stride[d][OUT] != loop.stride[d][IN])
+            return false;
+    return loop.stride[0][OUT] == 1 && loop.stride[0][MASK] == 1;
+}
+
+template <typename Word>
+THStatus launch_fill_where(th_call *call, const th_map &problem)
+{
+    const th_loop &loop = problem.loop;
+    Word value;
+    th_store(problem.type, &value, problem.formula.p);
+    return launch(call, fill_where<Word>, {unsigned(th_ceil_div(loop.count, THREADS * BATCH)), THREADS},
+                  Offsets<OPERANDS>(loop), loop.count, reinterpret_cast<Word *>(loop.data[OUT]),
+                  reinterpret_cast<const uint8_t *>(loop.data[MASK]), value);
+}
+
+} // namespace
+} // namespace thc
+
 THStatus th_cuda_map(th_call *call, const th_map *problem)
 {
     static THStatus (*const maps[])(th_call *, const th_map *) = TH_BY_TYPE(th_cuda_map);
-    return maps[problem->type](call, problem);
+    if (!thc::suits_fill_where(*problem))
+        return maps[problem->type](call, problem);
+    return th_width(problem->type) == 4 ? thc::launch_fill_where<uint32_t>(call, *problem)
+                                        : thc::launch_fill_where<uint64_t>(call, *problem);
 }
