@@ -89,8 +89,12 @@ __device__ __forceinline__ unsigned count_in_warp(uint16_t *tally, unsigned digi
     unsigned peers = ALL_LANES;
 #pragma unroll
     for (int bit = 1; bit < DIGITS; bit *= 2) {
-        const bool set = digit & bit;
-        peers &= __ballot_sync(ALL_LANES, set) ^ (set ? 0 : ALL_LANES);
+        unsigned alike; /* the lanes that agree in this bit; the same in C++ makes the sort up to 10% slower */
+        asm volatile("{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
+                     "  vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }"
+                     : "=r"(alike)
+                     : "r"(digit), "r"(bit));
+        peers &= alike;
     }
     const unsigned before = tally[digit] + lanes_before(peers);
     __syncwarp();
