@@ -217,6 +217,7 @@ static void forward(const network *n, THXTensor *output, THXTensor *hy, THXTenso
     const THXTensor *x = as_rows(n, n->input), *last = rows_for(n, output);
     const THXTensor *gates = thx_empty(THX_SHAPE(n->rows, th_gate_count(n->mode) * n->units), n->type);
     const bool biased = n->per_cell == WITH_BIASES;
+    const bool biases_add = n->mode != TH_CELL_GRU; /* which saves a pass over the gates */
     for (int64_t layer = 0; layer < n->layers; layer++) {
         const bool is_last = layer == n->layers - 1;
         THXTensor *y = is_last    ? thx_alias(last)
@@ -225,11 +226,12 @@ static void forward(const network *n, THXTensor *output, THXTensor *hy, THXTenso
         for (int direction = 0; direction < n->directions; direction++) {
             const int64_t cell = layer * n->directions + direction;
             const THXTensor *const *w = n->weights + cell * n->per_cell;
-            multiply(gates, biased ? w[BIAS_IH] : NULL, x, thx_transpose(w[WEIGHT_IH], 0, 1));
+            const THXTensor *bias = !biased ? NULL : biases_add ? THX_EVAL(add, w[BIAS_IH], w[BIAS_HH]) : w[BIAS_HH];
+            multiply(gates, biased && !biases_add ? w[BIAS_IH] : NULL, x, thx_transpose(w[WEIGHT_IH], 0, 1));
             THX_CALL(FLOATS, n->type, recur, OUT(thx_narrow(y, 1, direction * n->units, n->units)),
                      OUT(state_of(hy, cell)), OUT(state_of(cy, cell)), OUT(saved_by(n, reserve, layer, direction)),
-                     IN(gates), IN(w[WEIGHT_HH]), IN(biased ? w[BIAS_HH] : NULL), IN(state_of(hx, cell)),
-                     IN(state_of(cx, cell)), n->mode, n->batch_sizes, n->steps, direction);
+                     IN(gates), IN(w[WEIGHT_HH]), IN(bias), IN(state_of(hx, cell)), IN(state_of(cx, cell)), n->mode,
+                     n->batch_sizes, n->steps, direction);
         }
         if (!is_last && n->dropout > 0)
             drop_out(n, y, after_layer(n, reserve, layer, FACTORS));

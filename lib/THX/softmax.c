@@ -108,12 +108,7 @@ static classes classes_of(const THXTensor *input, const THXTensor *target, int64
 
 static THXTensor *total(const THXTensor *tensor, THXType type)
 {
-    const THXTensor *terms = thx_reshape(thx_cast(tensor, type), THX_SHAPE(thx_count(&tensor->shape)));
-    if (terms->shape.size[0] == 0)
-        return thx_full(THX_SCALAR_SHAPE, type, 0);
-    THXTensor *sum = thx_empty(THX_SCALAR_SHAPE, type);
-    THX_CALL(FLOATS, type, sum, OUT(sum), IN(terms), 0, true);
-    return sum;
+    return THX_EVAL(sum, tensor, NULL, 0, false, type);
 }
 
 THStatus THX_cross_entropy(THXTensor *result, const THXTensor *input, const THXTensor *target, int64_t reduction,

@@ -186,12 +186,15 @@ bool packs_fit(th_axis axis, const void *a, const void *b, const void *c)
 template <typename T, int N>
 THStatus sum_channels(th_call *call, const struct th_channel_sums &problem)
 {
-    const Plan plan(problem.axis, N, 16 * multiprocessors(call), 4 * BATCH);
+    /* A block's sums are costly to combine, so there are only as many blocks as can run at once. */
+    const auto kernel = problem.gradient ? sum_parts<T, N, true> : sum_parts<T, N, false>;
+    int resident = 0;
+    TH_TRY(THC_STATUS(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel, THREADS, 0)));
+    const Plan plan(problem.axis, N, resident * multiprocessors(call), 4 * BATCH);
     const int each = plan.by_channel ? 1 : int(problem.axis.inner);
     th_moments *partial = nullptr;
     TH_TRY(th_scratch(call, plan.parts * problem.axis.length * each, sizeof *partial, &partial));
-    TH_TRY(launch(call, problem.gradient ? sum_parts<T, N, true> : sum_parts<T, N, false>, plan.grid(), problem, plan,
-                  partial));
+    TH_TRY(launch(call, kernel, plan.grid(), problem, plan, partial));
     const int team = plan.parts * each > 4 * WARP ? THREADS : power_of_two_for(plan.parts * each, WARP);
     return launch(call, conclude<T>, {unsigned(th_ceil_div(problem.axis.length, THREADS / team)), THREADS}, problem,
                   partial, plan.parts, each, team);
@@ -200,7 +203,7 @@ THStatus sum_channels(th_call *call, const struct th_channel_sums &problem)
 template <typename T, int N>
 THStatus map(th_call *call, const struct th_channel_map &problem)
 {
-    const Plan plan(problem.axis, N, INT32_MAX, 2 * BATCH);
+    const Plan plan(problem.axis, N, INT32_MAX, BATCH);
     return launch(call, problem.gradient ? map_channels<T, N, true> : map_channels<T, N, false>, plan.grid(), problem,
                   plan);
 }
