@@ -61,7 +61,7 @@ def interface(build: Path) -> set[tuple[str, str]]:
     ffi = cffi.FFI()
     ffi.cdef((build / "share/rekindle/rekindle.cdef").read_text())
     facts = [fact for library in sorted(build.glob("lib/libTH*.so")) for fact in functions(ffi, library)]
-    return {folded(fact) for fact in (*facts, *layouts(ffi))}
+    return {folded(fact.replace("struct ", "")) for fact in (*facts, *layouts(ffi))}
 
 
 def record(build: Path, baseline: Path) -> None:
