@@ -7,6 +7,7 @@
 #include "support/fixture.h"
 
 static char folder[PATH_MAX];
+static pid_t owner; /* a forked child that exits must leave the folder alone */
 
 static int visit_files(int (*visit)(const char *path))
 {
@@ -24,6 +25,8 @@ static int visit_files(int (*visit)(const char *path))
 
 static void remove_folder(void)
 {
+    if (getpid() != owner)
+        return;
     visit_files(remove);
     rmdir(folder);
 }
@@ -40,6 +43,7 @@ const char *new_path(void)
         const char *parent = getenv("TMPDIR");
         snprintf(folder, sizeof folder, "%s/rekindle-XXXXXX", parent ? parent : "/tmp");
         ck_assert_ptr_nonnull(mkdtemp(folder));
+        owner = getpid();
         atexit(remove_folder);
     }
     char *path = test_alloc(sizeof folder + 16, 1);
