@@ -75,12 +75,12 @@ TYPED_TEST(convolutions_and_their_gradients_match_plain_sums)
         (c, random_int(1, 2), trial % 4 < 2 ? 1 : 3, random_int(1, 5), in, taps, ANY_INPUT, EXACT);
     }
     /* CUDA has kernels for these windows, with and without aligned rows. */
-    static const int64_t squares[][2] = {{3, 1}, {3, 2}, {5, 1}};
-    for (int trial = 0; trial < 9; trial++) {
-        const int64_t size = squares[trial % 3][0], stride = squares[trial % 3][1], padding = trial < 6 ? size / 2 : 0;
+    static const int64_t squares[][2] = {{3, 1}, {3, 2}, {5, 1}, {7, 1}};
+    for (int trial = 0; trial < 12; trial++) {
+        const int64_t size = squares[trial % 4][0], stride = squares[trial % 4][1], padding = trial < 8 ? size / 2 : 0;
         const THConvolution depthwise = {{stride, stride}, {padding, padding}, {1, 1}, .groups = 3};
         TYPED(check_convolution)
-        (depthwise, 2, 1, random_int(1, 2), SHAPE(19, trial < 3 ? 11 : 12), SHAPE(size, size), DENSE, EXACT);
+        (depthwise, 2, 1, random_int(1, 2), SHAPE(19, trial < 4 ? 11 : 12), SHAPE(size, size), DENSE, EXACT);
     }
 }
 

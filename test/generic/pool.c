@@ -14,9 +14,9 @@ enum { PLANES = 6 };
 /* Every second case has one of the square windows for which CUDA has kernels, and half of those have aligned rows. */
 static pool_case random_pool_case(int trial, bool dilates)
 {
-    static const int squares[][2] = {{2, 2}, {3, 2}, {3, 1}, {2, 2}};
-    const bool square = trial % 2, aligned = square && trial / 8 % 2;
-    const int which = trial / 2 % 4;
+    static const int squares[][2] = {{2, 2}, {3, 2}, {3, 1}, {2, 2}, {5, 1}};
+    const bool square = trial % 2, aligned = square && trial / 10 % 2;
+    const int which = trial / 2 % 5;
     THPooling p = {.dims = square ? 2 + (which == 3) : (int)random_int(1, 3), .ceilMode = !aligned && random_int(0, 1)};
     shape in = {.rank = p.dims}, out = in, taps = in, padded = in;
     for (int d = 0; d < p.dims; d++) {

@@ -6,7 +6,7 @@
 namespace thc::planewise
 {
 
-#define TILED_WINDOWS Square<3, 1>, Square<3, 2>, Square<5, 1>
+#define TILED_WINDOWS Square<3, 1>, Square<3, 2>, Square<5, 1>, Square<7, 1>
 
 /* Planes are numbered within 31 bits. */
 template <typename T>
@@ -108,7 +108,7 @@ __global__ void sum_weight(Sums<T> p, Sliding<Index> s, Planes<Index> weights, P
 
 /* A row of blocks for each filter. */
 template <typename T, typename Tile>
-__global__ void __launch_bounds__(WINDOW_THREADS, TILE_BLOCKS) sum_filter(Sums<T> p, Sliding<int> s, Planes<int> tiles)
+__global__ void __launch_bounds__(WINDOW_THREADS, Tile::BLOCKS) sum_filter(Sums<T> p, Sliding<int> s, Planes<int> tiles)
 {
     float sums[Tile::TAPS] = {};
 #pragma unroll 1

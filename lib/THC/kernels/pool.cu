@@ -124,7 +124,7 @@ struct Gradient {
 template <typename T, typename Op>
 THStatus forward(th_call *call, const th_pool &p, const Op &op)
 {
-    return slide_tiles<Square<2, 2>, Square<3, 2>, Square<3, 1>, Square<2, 2, true>>(
+    return slide_tiles<Square<2, 2>, Square<3, 2>, Square<3, 1>, Square<5, 1>, Square<2, 2, true>>(
         call, reinterpret_cast<T *>(p.windows), reinterpret_cast<const T *>(p.planes), op, p.plane_count, p.sliding);
 }
 

@@ -207,7 +207,8 @@ struct Covers {
         Cover cover = {0, element + axis.padding};
         if (axis.dilation == 1 && cover.window >= 0) {
             cover.tap = stride.split(cover.window);
-            return cover;
+            const Index missing = max(cover.window - axis.windows + 1, Index(0));
+            return {cover.tap + missing * tap_step, cover.window - missing};
         }
 #pragma unroll 1
         for (Index start = cover.window; cover.tap < axis.taps; cover.tap++) {
@@ -216,6 +217,10 @@ struct Covers {
                 break;
         }
         return cover;
+    }
+    __device__ bool continues(const typename Sliding<Index>::Axis &axis, Cover cover) const
+    {
+        return (cover.tap < axis.taps) & (cover.window >= 0);
     }
     __device__ Cover next(Cover cover) const
     {
@@ -237,11 +242,11 @@ __global__ void gather_shares(T *out, Op op, Sliding<Index> s, Planes<Index> ele
     const auto first_row = rows.first(Y, place.at[1]), first_column = columns.first(X, place.at[2]);
     number_t<T> sum = 0;
 #pragma unroll 1
-    for (auto z = layers.first(Z, place.at[0]); z.tap < Z.taps; z = layers.next(z)) {
+    for (auto z = layers.first(Z, place.at[0]); layers.continues(Z, z); z = layers.next(z)) {
 #pragma unroll 1
-        for (auto y = first_row; y.tap < Y.taps && is_below(z.window, Z.windows); y = rows.next(y)) {
+        for (auto y = first_row; rows.continues(Y, y) && is_below(z.window, Z.windows); y = rows.next(y)) {
 #pragma unroll 1
-            for (auto x = first_column; x.tap < X.taps && is_below(y.window, Y.windows); x = columns.next(x))
+            for (auto x = first_column; columns.continues(X, x) && is_below(y.window, Y.windows); x = columns.next(x))
                 if (is_below(x.window, X.windows))
                     sum += op.share(s, element, (z.tap * Y.taps + y.tap) * X.taps + x.tap,
                                     (z.window * Y.windows + y.window) * X.windows + x.window,

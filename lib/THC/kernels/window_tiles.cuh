@@ -55,6 +55,7 @@ template <typename Window, bool PACKED>
 struct Tile {
     static constexpr int TAPS = Window::depth * Window::size * Window::size;
     static constexpr int COLUMNS = PACKED ? PACKED_COLUMNS / Window::stride : 1;
+    static constexpr int BLOCKS = TAPS > 32 ? TILE_BLOCKS / 2 : TILE_BLOCKS;
     /* As many as fit the registers. */
     static constexpr int ROWS = TAPS * COLUMNS > 64 || Window::depth > 1    ? 2
                                 : TAPS == 9 && Window::stride *COLUMNS == 1 ? 8
@@ -104,7 +105,7 @@ struct Tile {
 };
 
 template <typename T, typename Op, typename Tile>
-__global__ void __launch_bounds__(WINDOW_THREADS, TILE_BLOCKS)
+__global__ void __launch_bounds__(WINDOW_THREADS, Tile::BLOCKS)
     reduce_tiles(T *out, const T *in, Op op, Sliding<int> s, Planes<int> tiles)
 {
     const Place<int> tile = tiles.locate_thread();

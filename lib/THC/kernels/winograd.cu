@@ -11,27 +11,42 @@ namespace thc::winograd
 
 constexpr int TAPS = 3, OUTPUTS = 4, SIDE = OUTPUTS + TAPS - 1, POINTS = SIDE * SIDE;
 
-/* The points along an axis are 0, 1, -1, 2, -2 and infinity. */
+/* The points along an axis are 0, A, -A, B, -B and infinity. These lose less to rounding than the usual 1 and 2. */
+constexpr float A = 0.625F, B = 1.5F, AA = A * A, BB = B * B;
+
+/* A row of a filter. */
 __device__ void transform(float (&out)[SIDE], const float (&g)[TAPS])
 {
-    const float even = (g[0] + g[2]) * (-1.0F / 6), odd = g[1] * (-1.0F / 6);
-    const float wide_even = (g[0] + 4 * g[2]) * (1.0F / 24), wide_odd = g[1] * (1.0F / 12);
-    out[0] = g[0] / 4, out[1] = even + odd, out[2] = even - odd;
-    out[3] = wide_even + wide_odd, out[4] = wide_even - wide_odd, out[5] = g[2];
+    const float even_a = g[0] + AA * g[2], even_b = g[0] + BB * g[2];
+    out[0] = g[0] / (AA * BB);
+    out[1] = (even_a + A * g[1]) / (2 * AA * (AA - BB));
+    out[2] = (even_a - A * g[1]) / (2 * AA * (AA - BB));
+    out[3] = (even_b + B * g[1]) / (2 * BB * (BB - AA));
+    out[4] = (even_b - B * g[1]) / (2 * BB * (BB - AA));
+    out[5] = g[2];
 }
 
+/* A row of an image's tile. */
 __device__ void transform(float (&out)[SIDE], const float (&d)[SIDE])
 {
-    const float even = d[4] - 4 * d[2], odd = d[3] - 4 * d[1], wide_even = d[4] - d[2], wide_odd = 2 * (d[3] - d[1]);
-    out[0] = 4 * d[0] - 5 * d[2] + d[4], out[1] = even + odd, out[2] = even - odd;
-    out[3] = wide_even + wide_odd, out[4] = wide_even - wide_odd, out[5] = 4 * d[1] - 5 * d[3] + d[5];
+    const float even_a = d[4] - BB * d[2], odd_a = d[3] - BB * d[1], even_b = d[4] - AA * d[2],
+                odd_b = d[3] - AA * d[1];
+    out[0] = AA * BB * d[0] - (AA + BB) * d[2] + d[4];
+    out[1] = even_a + A * odd_a;
+    out[2] = even_a - A * odd_a;
+    out[3] = even_b + B * odd_b;
+    out[4] = even_b - B * odd_b;
+    out[5] = AA * BB * d[1] - (AA + BB) * d[3] + d[5];
 }
 
+/* A row of products, back to features. */
 __device__ void transform(float (&out)[OUTPUTS], const float (&m)[SIDE])
 {
-    const float even = m[1] + m[2], odd = m[1] - m[2], wide_even = m[3] + m[4], wide_odd = m[3] - m[4];
-    out[0] = m[0] + even + wide_even, out[1] = odd + 2 * wide_odd;
-    out[2] = even + 4 * wide_even, out[3] = odd + 8 * wide_odd + m[5];
+    const float even_a = m[1] + m[2], odd_a = m[1] - m[2], even_b = m[3] + m[4], odd_b = m[3] - m[4];
+    out[0] = m[0] + even_a + even_b;
+    out[1] = A * odd_a + B * odd_b;
+    out[2] = AA * even_a + BB * even_b;
+    out[3] = AA * A * odd_a + BB * B * odd_b + m[5];
 }
 
 /* Along both axes, which also transposes: the points are numbered column by column. */
