@@ -12,10 +12,6 @@ namespace thc
 constexpr int REDUCE_BLOCKS = 4; /* on each multiprocessor */
 constexpr int SHORT_SLICES = 4;  /* for each thread of reduce_short */
 
-/* From Hopper on, the launch that merges parts may start while the one that makes them ends. */
-constexpr int ARCHITECTURES[] = {__CUDA_ARCH_LIST__};
-constexpr bool MERGES_START_EARLY = ARCHITECTURES[0] >= 900;
-
 /* How many loads a thread has in flight: of 16-byte packs, or of single elements. */
 __host__ __device__ constexpr int reduce_batch(int width, bool packed)
 {
@@ -167,13 +163,6 @@ __global__ void __launch_bounds__(FOLD_THREADS, REDUCE_BLOCKS) reduce(const __gr
     const int lane = plan.lanes.lane();
     const int64_t slice = (int64_t(blockIdx.z) * gridDim.x + blockIdx.x) * plan.lanes.slices() + plan.lanes.slice();
     Fold *partial = static_cast<Fold *>(plan.partial) + slice;
-
-#if __CUDA_ARCH__ >= 900
-    if (plan.merging)
-        cudaGridDependencySynchronize();
-    else if (gridDim.y > 1)
-        cudaTriggerProgrammaticLaunchCompletion();
-#endif
 
     Fold fold = {};
     int64_t offset[TH_MAX_OPERANDS];

@@ -10,13 +10,18 @@ namespace
 {
 
 /* Enough blocks that the last to finish leave little of the device idle, in units of those that fit at once. */
-constexpr int WAVES = 4;
+constexpr int WAVES = 2;
 /* A part is not worth a second launch for fewer batches than this on each thread. */
 constexpr int BATCHES_PER_PART = 4;
+/* Slices shorter than this go to reduce_short. */
 constexpr int SHORT_LENGTH = 16;
-constexpr int EAGER_BITS = 1;
-constexpr int STEPS = 4;
-constexpr int EARLY = 1;
+
+/* The batches that each lane must have before the lanes double. Merging more lanes costs more, most of all across
+ * warps. */
+int batches_to_double(int lane_bits, bool by_rows)
+{
+    return lane_bits == 0 && by_rows ? 2 : lane_bits < 3 ? 4 : lane_bits < WARP_BITS ? 8 : 16;
+}
 
 int64_t blocks_of(const ReducePlan &plan)
 {
@@ -37,8 +42,8 @@ void share_slices(ReducePlan &plan, const th_reduce &problem, int64_t resident_b
     const int column_bits = std::min(bits_for(problem.slices.size[0]), WARP_BITS + 1);
     const int most_bits = by_rows ? FOLD_THREAD_BITS : FOLD_THREAD_BITS - column_bits;
     for (plan.lanes.bits = plan.inner_bits = 0; plan.lanes.bits < most_bits; plan.lanes.bits++) {
-        const bool eager = (by_rows && plan.lanes.bits < EAGER_BITS) || blocks_of(plan) < resident_blocks;
-        if (inner_steps() * run_steps() < (eager ? 2 : STEPS))
+        const bool device_is_full = blocks_of(plan) >= resident_blocks;
+        if (inner_steps() * run_steps() < (device_is_full ? batches_to_double(plan.lanes.bits, by_rows) : 2))
             break;
         plan.inner_bits += inner_steps() > 1;
     }
@@ -53,16 +58,7 @@ void share_slices(ReducePlan &plan, const th_reduce &problem, int64_t resident_b
 THStatus launch_plan(th_call *call, void (*kernel)(ReducePlan), const ReducePlan &plan, int parts)
 {
     const int64_t layers = th_ceil_div(blocks_of(plan), INT32_MAX);
-    cudaLaunchAttribute early = {};
-    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    early.val.programmaticStreamSerializationAllowed = 1;
-    const cudaLaunchConfig_t config = {dim3(th_ceil_div(blocks_of(plan), layers), parts, layers),
-                                       FOLD_THREADS,
-                                       0,
-                                       thc_stream(call),
-                                       &early,
-                                       plan.merging && MERGES_START_EARLY && EARLY};
-    return THC_STATUS(cudaLaunchKernelEx(&config, kernel, plan));
+    return launch(call, kernel, {dim3(th_ceil_div(blocks_of(plan), layers), parts, layers), FOLD_THREADS}, plan);
 }
 
 THStatus run(th_call *call, ReducePlan &plan, const th_reduce &problem, const ReduceKernels &kernels)

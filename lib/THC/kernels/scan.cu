@@ -15,8 +15,8 @@ using namespace thc;
 namespace
 {
 
-constexpr int AHEAD = 256;
-constexpr int MARCH_AHEAD = 1;
+constexpr int AHEAD = 132;
+constexpr int STREAMING = 0;
 constexpr int SMALL_MB = 4;
 constexpr int SMALL_WAVES = 4;
 constexpr int SHORT_LENGTH = 8;
@@ -31,12 +31,12 @@ __host__ __device__ constexpr int longest_stretch(int width)
 struct ScanPlan {
     Lanes lanes;
     int stretch;
+    bool streaming;
     int team_bits;   /* 2^team_bits neighbouring lanes move their stretches together, so that accesses coalesce */
     uint32_t groups; /* of slices, one for each block */
     int64_t slice_count, length, tiles, in_stride, out_stride;
     int64_t ahead; /* how much further along its slices a block prefetches into L2; 0 for not at all */
-    const void *in;
-    void *out;
+    void *in, *out;
     void *tree; /* zeroed; NULL if a block takes all the tiles of its slices */
     Offsets<2> slices;
 
@@ -162,55 +162,70 @@ __device__ Fold look_back(const ScanPlan &plan, int64_t slice, int64_t tile, con
     return scan_lanes(plan.lanes, gathered);
 }
 
+/* A team's neighbouring stretches, in shared memory. */
 template <typename T>
-__device__ void fetch(T *to, int to_step, const T *from, int64_t from_step, int count)
-{
-#pragma unroll 11
-    for (int k = 0; k < count; k++, to += to_step, from += from_step) {
-        if constexpr (sizeof(T) >= 4)
-            __pipeline_memcpy_async(to, from, sizeof(T));
-        else
-            *to = __ldg(from);
-    }
-    __pipeline_commit();
-}
+struct Chunk {
+    T *staged;
+    int capacity, member, team_bits;
 
-template <typename T>
-__device__ void prefetch(const T *from, int64_t step, int count)
-{
+    /* Calls move(staged, stored) for this member's share of the first `count` elements, in 16-byte packs if it can. */
+    template <typename Move>
+    __device__ void for_each(T *stored, int64_t stride, int64_t count, Move move) const
+    {
+        const int end = int(th_max(0, th_min(capacity, count)));
+        int first = member;
+        if (team_bits == WARP_BITS && stride == 1 && is_aligned(stored, 16)) {
+            const int packs = end / Pack<T>::size;
+#pragma unroll 3
+            for (int p = member; p < packs; p += WARP)
+                move(reinterpret_cast<uint4 *>(staged) + p, reinterpret_cast<uint4 *>(stored) + p);
+            first += packs * Pack<T>::size;
+        }
+        const int moves = (end - first + (1 << team_bits) - 1) >> team_bits;
+        stored += first * stride;
 #pragma unroll 11
-    for (int k = 0; k < count; k++, from += step)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(from));
-}
+        for (int k = 0; k < moves; k++, stored += stride << team_bits)
+            move(staged + first + (k << team_bits), stored);
+    }
+};
+
+struct Fetch {
+    template <typename Item>
+    __device__ void operator()(Item *staged, const Item *stored) const
+    {
+        if constexpr (sizeof(Item) >= 4)
+            __pipeline_memcpy_async(staged, stored, sizeof(Item));
+        else
+            *staged = __ldg(stored);
+    }
+};
 
 template <typename Fold, typename T>
 __global__ void __launch_bounds__(FOLD_THREADS, SCAN_BLOCKS) scan(const __grid_constant__ ScanPlan plan)
 {
     using number = number_t<T>;
-    __shared__ T staged[FOLD_THREADS * longest_stretch(sizeof(T))];
-    const int lane = plan.lanes.lane(), team = 1 << plan.team_bits, member = lane & (team - 1);
+    alignas(16) __shared__ T staged[FOLD_THREADS * longest_stretch(sizeof(T))];
+    const int lane = plan.lanes.lane(), member = lane & ((1 << plan.team_bits) - 1);
     const uint32_t first_tile = blockIdx.x / plan.groups;
     const int64_t slice = int64_t(blockIdx.x - first_tile * plan.groups) * plan.lanes.slices() + plan.lanes.slice();
     const int64_t length = slice < plan.slice_count ? plan.length : 0;
     int64_t offset[2];
     plan.slices.at(th_min(slice, plan.slice_count - 1), offset);
-    T *const stretch = staged + threadIdx.x * plan.stretch, *const moved = stretch - member * plan.stretch + member;
+    T *const stretch = staged + threadIdx.x * plan.stretch;
+    const Chunk<T> chunk = {stretch - member * plan.stretch, plan.stretch << plan.team_bits, member, plan.team_bits};
 
     Fold carry = identity<Fold>();
 #pragma unroll 1
     for (int64_t tile = first_tile; tile < (plan.tree ? first_tile + 1 : plan.tiles); tile++) {
         const int64_t start = ((tile << plan.lanes.bits) + lane) * plan.stretch;
-        const int64_t first_moved = start - member * plan.stretch + member;
+        const int64_t first = start - member * plan.stretch;
         const int count = int(th_max(0, th_min(plan.stretch, length - start)));
-        const auto moves_from = [&](int64_t first) {
-            return int(th_max(0, th_min(plan.stretch, (length - first + team - 1) >> plan.team_bits)));
-        };
-        const int moves = moves_from(first_moved);
-        const T *in = static_cast<const T *>(plan.in) + offset[0] + first_moved * plan.in_stride;
-        fetch(moved, team, in, plan.in_stride << plan.team_bits, moves);
+        T *in = static_cast<T *>(plan.in) + offset[0] + first * plan.in_stride;
+        chunk.for_each(in, plan.in_stride, length - first, Fetch());
+        __pipeline_commit();
         if (plan.ahead)
-            prefetch(in + plan.ahead * plan.in_stride, plan.in_stride << plan.team_bits,
-                     moves_from(first_moved + plan.ahead));
+            chunk.for_each(in + plan.ahead * plan.in_stride, plan.in_stride, length - first - plan.ahead,
+                           [](void *, void *stored) { asm volatile("prefetch.global.L2 [%0];" ::"l"(stored)); });
         __pipeline_wait_prior(0);
         __syncwarp();
 
@@ -228,10 +243,13 @@ __global__ void __launch_bounds__(FOLD_THREADS, SCAN_BLOCKS) scan(const __grid_c
             stretch[k] = advance(fold, stretch[k]);
         __syncwarp();
 
-        T *out = static_cast<T *>(plan.out) + offset[1] + first_moved * plan.out_stride;
-#pragma unroll 4
-        for (int k = 0; k < moves; k++, out += plan.out_stride << plan.team_bits)
-            *out = moved[k << plan.team_bits];
+        if (plan.streaming)
+            chunk.for_each(static_cast<T *>(plan.out) + offset[1] + first * plan.out_stride, plan.out_stride,
+                           length - first, [](auto *from, auto *to) { __stcs(to, *from); });
+        else
+            chunk.for_each(static_cast<T *>(plan.out) + offset[1] + first * plan.out_stride, plan.out_stride,
+                           length - first, [](auto *from, auto *to) { *to = *from; });
+        __syncwarp();
     }
 }
 
@@ -287,6 +305,7 @@ THStatus launch_scan(th_call *call, const th_scan &problem, void (*kernel)(ScanP
     plan.out_stride = problem.output->stride[problem.dim];
     plan.tree = nullptr;
     plan.ahead = 0;
+    plan.streaming = STREAMING;
     if (plan.length <= (plan.in_stride < slices.stride[0][0] ? 3 : SHORT_LENGTH))
         return launch(call, short_kernel, {unsigned(th_ceil_div(plan.slice_count, FOLD_THREADS)), FOLD_THREADS}, plan);
     share_slices(plan, slices);
@@ -294,7 +313,6 @@ THStatus launch_scan(th_call *call, const th_scan &problem, void (*kernel)(ScanP
         return launch(call, kernel, {plan.groups, FOLD_THREADS}, plan);
 
     const int64_t tile_length = int64_t(plan.stretch) << plan.lanes.bits;
-    plan.ahead = plan.groups < multiprocessors(call) * 4U ? tile_length * MARCH_AHEAD : 0;
     size_t tree_bytes = 0;
     for (int64_t nodes = plan.tiles; nodes > 0; nodes >>= plan.lanes.bits)
         tree_bytes += nodes * plan.slice_count * node_bytes;
