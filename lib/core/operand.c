@@ -48,17 +48,21 @@ THStatus th_read(th_call *call, th_arg arg, th_view *view)
     return TH_OK;
 }
 
-/* Whether writing `target` could change an input or an earlier output, or growing its storage could move them. */
-static bool disturbs_others(const th_call *call, th_arg arg, const th_view *target, int flags)
+/* Whether writing an output could change an input or an earlier output, or growing its storage could move them. */
+static bool disturbs_others(const th_call *call, const struct th_output *output, int flags)
 {
-    const bool grows = !fits_storage(arg.tensor, target);
+    const th_arg arg = output->arg;
+    const th_view *target = &output->target;
+    const bool grows = !fits_storage(arg.tensor, target), may_coincide = flags & (TH_POINTWISE | TH_IN_PLACE);
     for (int i = 0; i < call->input_count; i++) {
         th_view input;
+        if (call->inputs[i].tensor == arg.tensor && may_coincide && !output->resized)
+            continue;
         if (grows) {
             if (call->inputs[i].tensor->storage == arg.tensor->storage)
                 return true;
         } else if (th_view_of(call->inputs[i], &input) == TH_OK && th_may_overlap(target, &input)) {
-            if (!(flags & (TH_POINTWISE | TH_IN_PLACE)) || !th_same_elements(target, &input))
+            if (!may_coincide || !th_same_elements(target, &input))
                 return true;
         }
     }
@@ -103,8 +107,8 @@ THStatus th_write(th_call *call, th_arg arg, const th_shape *shape, int flags, t
 
     const bool unsuitable = !output->resized && ((flags & TH_DENSE && !th_is_dense(target)) ||
                                                  (!(flags & TH_POINTWISE) && th_may_overlap_itself(target)));
-    output->staged = shape->rank > 0 && (flags & TH_STAGED || unsuitable || is_remote(call, arg) ||
-                                         disturbs_others(call, arg, target, flags));
+    output->staged = shape->rank > 0 &&
+                     (flags & TH_STAGED || unsuitable || is_remote(call, arg) || disturbs_others(call, output, flags));
     if (output->staged) {
         TH_TRY(th_scratch_view(call, &output->buffer, arg.type, shape));
         if (flags & TH_COLUMN_MAJOR)
