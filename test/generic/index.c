@@ -165,6 +165,16 @@ TYPED_TEST(indexCopy_and_indexFill_set_slices)
     }
 }
 
+TYPED_TEST(the_last_of_a_few_repeated_indices_wins)
+{
+    for (int count = 2; count <= 32; count += 10) {
+        const int64_t width = count == 2 ? 5 : 3000;
+        Tensor *self = POISONED(SHAPE(1, width), ANY_OUTPUT), *src = RANDOM(SHAPE(count, width), DENSE, 0, 100);
+        CALL(indexCopy, self, 0, tensor_of(OF(Long), SHAPE(count), STRIDED, test_alloc(count, sizeof(value))), src);
+        ASSERT_VALUES(self, VALUES_OF(src) + (count - 1) * width, width, EXACT);
+    }
+}
+
 TYPED_TEST(indexAdd_sums_repeated_slices)
 {
     problem p;

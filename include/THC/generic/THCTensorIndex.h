@@ -1,6 +1,7 @@
 /* Elements picked by index or by mask. An index out of range is an error, which on a GPU is raised by the thread's next
  * wait for the device, or at the call if THC_SYNC=1. The index* functions then write nothing; the others may write
- * their valid elements. Where indices repeat, any one wins, and sums repeat bit for bit under THSetDeterministic. */
+ * their valid elements. Where indices repeat, any one wins, though in an indexCopy of up to 32 slices it is the last.
+ * Sums repeat bit for bit under THSetDeterministic. */
 
 /** Slice i of `result` along `dim` becomes slice index[i] of `src`. `index` is a vector; `result` is resized. */
 THC_API void THCTensor_(indexSelect)(THCState *state, THCTensor *result, THCTensor *src, int dim,

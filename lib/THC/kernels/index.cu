@@ -85,5 +85,6 @@ THStatus th_cuda_index(th_call *call, const struct th_index *problem)
     th_plan_index(problem, &plan.loop, &plan.places);
     if (problem->action == TH_SCATTER_ADD && th_is_floating(problem->table.type) && THGetDeterministic())
         return thc::add_in_order(call, plan);
-    return thc::suits_lines(call, plan) ? thc::index_lines(call, plan) : thc::index_items(call, plan);
+    const bool by_lines = thc::ShortList(*problem).count <= 1 && thc::suits_lines(call, plan);
+    return by_lines ? thc::index_lines(call, plan) : thc::index_items(call, plan);
 }

@@ -43,6 +43,28 @@ struct IndexChecks {
     }
 };
 
+/* The indices of an indexCopy that has few, among which the last repeat must win. Any other op's has a count of 0. */
+struct ShortList {
+    int count;
+    int64_t stride;
+
+    explicit ShortList(const struct th_index &p) : count(0), stride(0)
+    {
+        if (p.action == TH_SCATTER && p.all_or_nothing && p.values.data && p.index.shape.size[p.dim] <= WARP) {
+            stride = p.index.stride[p.dim];
+            count = stride > 0 ? int(p.index.shape.size[p.dim]) : 0;
+        }
+    }
+
+    /* A bit for each index that a later one repeats. The whole warp must ask. */
+    __device__ unsigned overridden(const int64_t *indices) const
+    {
+        const int lane = threadIdx.x % WARP;
+        const unsigned equals = __match_any_sync(ALL_LANES, lane < count ? indices[lane * stride] : INT64_MIN);
+        return __ballot_sync(ALL_LANES, lane < count && equals >> lane > 1);
+    }
+};
+
 /* An Item is an element, or a run of elements that share an index. */
 template <typename Item>
 struct IndexOperands {
@@ -50,6 +72,7 @@ struct IndexOperands {
     const int64_t *index;
     Item *table;
     Item fill;
+    ShortList list;
 };
 
 /* A problem with its loops, whose steps and strides count items of `lanes` elements. */
@@ -67,7 +90,8 @@ struct IndexPlan {
         IndexOperands<Item> result = {reinterpret_cast<Item *>(loop.data[TH_VALUES]),
                                       reinterpret_cast<const int64_t *>(loop.data[TH_INDEX]),
                                       reinterpret_cast<Item *>(loop.data[TH_TABLE]),
-                                      {}};
+                                      {},
+                                      ShortList(problem)};
         const th_type type = problem.table.type;
         for (int lane = 0; lane < lanes && !result.values; lane++)
             th_store(type, reinterpret_cast<char *>(&result.fill) + lane * th_width(type), problem.fill);

@@ -108,6 +108,13 @@ __global__ void __launch_bounds__(THREADS)
     Batch<ACTION, Item, Layout> batch(layout, operands, blockIdx.x);
     if (checks.refuses())
         return;
+    if (ACTION == TH_SCATTER && operands.list.count > 1) {
+        if (const unsigned overridden = operands.list.overridden(operands.index)) {
+#pragma unroll
+            for (int i = 0; i < BATCH; i++)
+                batch.live[i] &= !(overridden >> (batch.offset[i][TH_INDEX] / operands.list.stride) & 1);
+        }
+    }
     int64_t suspect = checks.good_index();
     batch.for_each(layout, checks, suspect, [&](Item &item, int64_t offset) {
         if constexpr (ACTION == TH_GATHER)
