@@ -41,7 +41,9 @@ static THStatus TYPED(fill_range)(th_call *call, Tensor *result, accreal first, 
                                   bool includes_end)
 {
     const th_range range = {ACC_SCALAR(first), ACC_SCALAR(end), ACC_SCALAR(step), includes_end,
-                            .single_precision = sizeof(accreal) == sizeof(float)};
+                            .single_precision = _Generic(step, float
+                                                         : true, default
+                                                         : false)};
     return th_fill_range(call, ARG(1, result), &range);
 }
 

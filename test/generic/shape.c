@@ -78,7 +78,7 @@ TYPED_TEST(reshape_keeps_the_order_even_in_place)
 
 static void TYPED(check_concatenation)(shape s, int dim, int count, int64_t widest, layout l)
 {
-    Tensor **inputs = test_alloc(count, sizeof *inputs);
+    Tensor **inputs = test_alloc(count, sizeof(void *));
     int64_t rows = 1;
     for (int d = 0; d < dim; d++)
         rows *= s.size[d];
