@@ -2,7 +2,7 @@
 TESTS = *
 test_files = $(foreach name,$(TESTS),$(foreach pattern,$(1),$(subst %,$(name),$(pattern))))
 TEST_SUPPORT := $(filter-out %/instantiate.c,$(wildcard test/support/*.c))
-TEST_FLAGS := -std=c11 -D_GNU_SOURCE -O1 -fno-strict-aliasing -pthread $(WARNINGS) -Itest $(INCLUDES)
+TEST_FLAGS := -std=c11 -D_GNU_SOURCE -O1 -fno-strict-aliasing -pthread $(WARNINGS) $(NO_CLOBBER_WARNING) -Itest $(INCLUDES)
 TEST_LIBS = -L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../lib' -lTH $(shell pkg-config --libs check) -lm
 
 # $(call test_program,library,IN_THC,compiler flags,libraries,sources other than its own folder)

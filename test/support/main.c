@@ -143,5 +143,5 @@ int main(int argc, char **argv)
     THCudaShutdown(state);
     THCState_free(state);
 #endif
-    return failed > 0;
+    return failed > 0 || ran == 0;
 }
