@@ -24,6 +24,6 @@ static void copy_row(const void *context, char *const address[], const int64_t s
 THStatus th_cpu_copy(th_call *call TH_UNUSED, const struct th_copy *problem)
 {
     th_convert_row *convert = th_converter(problem->loop.type[0], problem->loop.type[1]);
-    th_for_each_row(&problem->loop, problem->in_order, 1, copy_row, &convert);
+    th_for_each_row(&problem->loop, problem->in_order ? TH_WALK_IN_ORDER : TH_WALK_FREELY, 1, copy_row, &convert);
     return TH_OK;
 }

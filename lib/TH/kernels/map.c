@@ -62,8 +62,8 @@ static void run(const struct th_map *problem, dense_loop *loop, const void *scal
 #include "core/pointwise.def"
 #undef POINTWISE
     };
-    th_for_each_row(&problem->loop, problem->in_order, cost[problem->formula.op], map_row,
-                    &(job){problem, loop, scalars});
+    th_for_each_row(&problem->loop, problem->in_order ? TH_WALK_IN_ORDER : TH_WALK_FREELY, cost[problem->formula.op],
+                    map_row, &(job){problem, loop, scalars});
 }
 
 #define TH_GENERIC_FILE "TH/kernels/generic/map.c"

@@ -6,5 +6,11 @@
 /* Handles `count` elements, given each operand's first address and its stride in elements. */
 typedef void th_row_body(const void *context, char *const address[], const int64_t stride[], int64_t count);
 
-/* `cost` is as for th_parallel_for. With `in_order`, one thread visits the elements in the loop's order. */
-void th_for_each_row(const th_loop *loop, bool in_order, int64_t cost, th_row_body *body, const void *context);
+typedef enum {
+    TH_WALK_FREELY,   /* the body may get a copy of an input's elements */
+    TH_WALK_IN_PLACE, /* it gets their own addresses */
+    TH_WALK_IN_ORDER, /* and one thread visits them in the loop's order */
+} th_walk;
+
+/* `cost` is as for th_parallel_for. */
+void th_for_each_row(const th_loop *loop, th_walk walk, int64_t cost, th_row_body *body, const void *context);

@@ -67,6 +67,6 @@ THStatus th_cpu_cross(th_call *call TH_UNUSED, const struct th_cross *problem)
 {
     enum { COST = 8 };
     static th_row_body *const cross[] = TH_BY_TYPE(cross_vectors);
-    th_for_each_row(&problem->loop, false, COST, cross[problem->loop.type[0]], problem->stride);
+    th_for_each_row(&problem->loop, TH_WALK_IN_PLACE, COST, cross[problem->loop.type[0]], problem->stride);
     return TH_OK;
 }
