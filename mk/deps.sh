@@ -17,7 +17,7 @@ need check pkg-config --exists check
 need libopenblas-dev pkg-config --exists openblas
 need cmake command -v cmake
 need luajit command -v luajit
-need python3-cffi python3 -c 'import cffi'
+need python3-cffi sh -c '"${PYTHON:-python3}" -c "import cffi" || /usr/bin/python3 -c "import cffi"'
 for extra in "$@"; do
     need "$extra" sh -c 'dpkg-query -W -f="\${Status}" "$0" | grep -q "ok installed"' "$extra"
 done

@@ -41,3 +41,8 @@ $(BUILD)/bin/data_parallel: private EXAMPLE_LIBS += $(CUDA_LIBS) $(if $(NCCL),-l
 test: $(if $(and $(HAS_THC),$(filter * examples,$(TESTS))),test-examples)
 test-examples: $(addprefix $(BUILD)/bin/,first demo lstm custom_op $(if $(MPICC),data_parallel)) $(BUILD)/own.txt
 	@test/examples.sh $(BUILD)
+
+.PHONY: test-docs
+test: $(if $(and $(HAS_THC),$(filter * docs,$(TESTS))),test-docs)
+test-docs: all
+	@CC='$(CC)' FLAGS='-I$(BUILD)/include $(THX_FLAGS)' LIBS='-L$(BUILD)/lib -lTHX -lTHC -lTH $(CUDA_LIBS)' test/docs.sh
