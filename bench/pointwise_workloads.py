@@ -37,10 +37,17 @@ def workloads(n: int) -> list[Workload]:
             high_level=False,
         ),
         Workload(
-            "index_select rows",
-            [Random([n * n // 64, 64]), Random([n * n // 64], "int64", high=n * n // 64)],
-            lambda t, r, x, i: t.index_select(r[0], x, 0, i),
-            lambda torch, x, i: x.index_select(0, i),
+            "add a row",
+            [square, Random([n])],
+            lambda t, r, x, y: t.add(r[0], x, y),
+            lambda torch, x, y: x + y,
+            high_level=False,
+        ),
+        Workload(
+            "remainder int8",
+            [Random([4 * n * n], "int8", -100, 100)],
+            lambda t, r, x: t.remainder_integer(r[0], x, 7),
+            lambda torch, x: x % 7,
             high_level=False,
         ),
     ]

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from chart import chart
 from thx import CPU, TYPES, Handle, Thx
 from workload import Random, Workload
 
@@ -68,6 +69,21 @@ def agrees(thx: Thx, ours: Handle, peer: Any) -> bool:
     return bool((got.double() - want).norm() <= 1e-4 * want.double().norm())
 
 
+def our_scratch(thx: Thx, call: Callable[[], object]) -> float:
+    """The megabytes of device memory that a call takes and gives back."""
+    thx.c.THCCachingAllocator_resetPeaks(0)
+    call()
+    peak, now = thx.c.THCCachingAllocator_maxMemoryAllocated, thx.c.THCCachingAllocator_currentMemoryAllocated
+    peak.restype = now.restype = c.c_uint64
+    return float(peak(0) - now(0)) / 1e6
+
+
+def peer_scratch(call: Callable[[], object]) -> float:
+    torch.cuda.reset_peak_memory_stats()
+    _results = call()
+    return float(torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated()) / 1e6
+
+
 def measure(thx: Thx, workload: Workload, bandwidth: float) -> tuple[float, bool]:
     """Prints a row, and returns the speed-up and whether the results agree."""
     inputs, twins = zip(*(make_input(thx, spec) for spec in workload.inputs), strict=True)
@@ -82,7 +98,11 @@ def measure(thx: Thx, workload: Workload, bandwidth: float) -> tuple[float, bool
         right = agrees(thx, results[0], workload.peer(torch, *twins))
         peer = microseconds(thx, lambda: workload.peer(torch, *twins))
         speed_up = peer / ours
-        row += f"{peer:12.1f}{speed_up:10.2f}{'' if right else '  WRONG'}"
+        row += f"{peer:12.1f}{speed_up:10.2f}"
+        if thx.device != CPU:
+            row += f"{our_scratch(thx, lambda: workload.ours(thx, results, *inputs)):12.0f}"
+            row += f"{peer_scratch(lambda: workload.peer(torch, *twins)):9.0f}"
+        row += "" if right else "  WRONG"
     print(row, flush=True)
     thx.free_all()
     return speed_up, right
@@ -101,6 +121,7 @@ def main() -> int:
     parser.add_argument("--build", default="build")
     parser.add_argument("--cpu", action="store_true")
     parser.add_argument("--skew", type=int, default=0, help="added to the sizes, for ragged shapes")
+    parser.add_argument("--chart", type=Path, help="an SVG file for the speed-ups")
     options = parser.parse_args()
 
     thx = Thx(options.build)
@@ -111,19 +132,23 @@ def main() -> int:
     n = (2048 if thx.device == CPU else 8192) + options.skew
     bandwidth = copy_bandwidth(thx, 4 * n * n)
     print(f"{'CPU' if thx.device == CPU else 'GPU'}, n = {n}; the limit is a copy's {bandwidth / 1e3:.0f} GB/s")
-    print(
-        f"{'workload':38}{'us':>10}{'GB/s':>8}{'of limit':>9}"
-        + (f"{'PyTorch us':>12}{'speed-up':>10}" if torch else "")
-    )
+    heading = f"{'workload':38}{'us':>10}{'GB/s':>8}{'of limit':>9}"
+    if torch:
+        heading += f"{'PyTorch us':>12}{'speed-up':>10}" + f"{'scratch MB':>12}{'PyTorch':>9}" * (thx.device != CPU)
+    print(heading)
     files = sorted(Path(__file__).parent.glob("*_workloads.py"))
     workloads = [
         w for file in files for w in importlib.import_module(file.stem).workloads(n) if re.search(options.only, w.name)
     ]
     rows = [(w, *measure(thx, w, bandwidth)) for w in workloads]
-    high_level = [speed_up for w, speed_up, _ in rows if w.high_level]
-    if torch and high_level:
-        mean = statistics.geometric_mean(high_level)
-        print(f"{len(high_level)} high-level ops: geometric mean {mean:.2f}x PyTorch, worst {min(high_level):.2f}x")
+    for high_level, kind in (True, "high-level"), (False, "basic"):
+        if torch and (ratios := [speed_up for w, speed_up, _ in rows if w.high_level == high_level]):
+            mean = statistics.geometric_mean(ratios)
+            print(f"{len(ratios)} {kind} ops: geometric mean {mean:.2f}x PyTorch, worst {min(ratios):.2f}x")
+    if torch and options.chart:
+        place = "the CPU" if thx.device == CPU else torch.cuda.get_device_name()
+        title = f"Speed-up over PyTorch {torch.__version__} on {place}"
+        options.chart.write_text(chart(title, {w.name: speed_up for w, speed_up, _ in rows}))
     return not all(right for _, _, right in rows)
 
 

@@ -18,6 +18,8 @@ $(BUILD)/lint/TH/%: % .clang-tidy
 $(BUILD)/lint/THC/%: % .clang-tidy
 	$(call tidy,$(if $(filter test/%,$<),test/support,lib/generic)/instantiate.c,-DIN_THC=1 -DGENERIC='"$<"')
 
+MYPY = $(PYTHON) -m mypy --strict --ignore-missing-imports --follow-imports=silent --cache-dir $(BUILD)/mypy
+
 .PHONY: lint lint-format lint-tidy lint-python
 lint: lint-format lint-tidy lint-python
 lint-format:
@@ -27,4 +29,5 @@ lint-tidy: $(addprefix $(BUILD)/lint/,$(addprefix plain/,$(PLAIN_SOURCES)) $(add
 lint-python:
 	@$(PYTHON) -m ruff check --quiet $(SOURCE_FOLDERS)
 	@$(PYTHON) -m ruff format --quiet --check $(SOURCE_FOLDERS)
-	@for folder in bench examples; do $(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy $$folder || exit; done
+	@$(MYPY) bench/*.py
+	@MYPYPATH=examples:test/python $(MYPY) examples/*.py bench/models/*.py
