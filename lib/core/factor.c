@@ -221,23 +221,14 @@ THStatus th_check_pivots(const char *name, int position, const int *pivots, int6
     return TH_OK;
 }
 
-/* Whether new strides would reach memory that is not the tensor's. */
-static bool is_strided_result(th_arg arg, const th_shape *shape)
-{
-    th_view present;
-    return th_view_of(arg, &present) == TH_OK && th_same_shape(&present.shape, shape) && !th_is_dense(&present);
-}
-
 THStatus th_deliver(th_call *call, const th_result results[], int count)
 {
     th_view targets[TH_MAX_OUTPUTS];
     for (int i = 0; i < count; i++) {
         const th_result *result = &results[i];
-        if (!result->values)
-            continue;
-        const bool restride = result->column_major && !is_strided_result(result->arg, &result->values->shape);
-        TH_TRY(th_write(call, result->arg, &result->values->shape, restride ? TH_COLUMN_MAJOR : TH_ANY_LAYOUT,
-                        &targets[i]));
+        const int flags = result->column_major ? TH_COLUMN_MAJOR : TH_ANY_LAYOUT;
+        if (result->values)
+            TH_TRY(th_write(call, result->arg, &result->values->shape, flags, &targets[i]));
     }
     for (int i = 0; i < count; i++)
         if (results[i].values)

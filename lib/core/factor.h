@@ -47,7 +47,7 @@ typedef struct {
     bool column_major;
 } th_result;
 
-/* Resizes the results and copies their values in. One that has its shape but is not dense keeps its strides. */
+/* Resizes the results and copies their values in. */
 THStatus th_deliver(th_call *call, const th_result results[], int count);
 #define TH_DELIVER(call, ...) th_deliver(call, (th_result[]){__VA_ARGS__}, TH_COUNT_OF(((th_result[]){__VA_ARGS__})))
 

@@ -112,7 +112,8 @@ THStatus th_btrifact(th_call *call, th_arg lu, th_arg pivots, th_arg info, bool 
         problem.info = (int *)codes.data;
     }
     TH_TRY(info.tensor ? th_run_lapack(call, problem) : th_run_checked(call, problem, a, TH_SINGULAR));
-    return TH_DELIVER(call, {lu, &matrices, true}, {pivots, &swaps, false}, {info, info.tensor ? &codes : NULL, false});
+    return TH_DELIVER(call, {lu, &matrices, false}, {pivots, &swaps, false},
+                      {info, info.tensor ? &codes : NULL, false});
 }
 
 static THStatus check_pivots(th_call *call, th_arg arg, const th_view *dense)
@@ -146,5 +147,5 @@ THStatus th_btrisolve(th_call *call, th_arg x, th_arg b, th_arg lu, th_arg pivot
     TH_TRY(substitute(call, &factors, (int *)swaps.data, &sides));
     if (vectors)
         th_select(&sides, 2, 0);
-    return TH_DELIVER(call, {x, &sides, !vectors});
+    return TH_DELIVER(call, {x, &sides, false});
 }

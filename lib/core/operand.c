@@ -74,6 +74,14 @@ static bool disturbs_others(const th_call *call, const struct th_output *output,
     return false;
 }
 
+static bool is_input(const th_call *call, th_arg arg)
+{
+    for (int i = 0; i < call->input_count; i++)
+        if (call->inputs[i].tensor == arg.tensor)
+            return true;
+    return false;
+}
+
 static void make_column_major(th_view *view)
 {
     const int columns = view->shape.rank - 1, rows = columns - 1;
@@ -94,7 +102,8 @@ THStatus th_write(th_call *call, th_arg arg, const th_shape *shape, int flags, t
     th_view *target = &output->target;
     TH_TRY(th_tensor_layout(arg, target));
     output->arg = arg;
-    output->resized = !th_same_shape(&target->shape, shape) || flags & TH_COLUMN_MAJOR;
+    output->resized = !th_same_shape(&target->shape, shape) ||
+                      (flags & TH_COLUMN_MAJOR && th_is_dense(target) && !is_input(call, arg));
     if (output->resized) {
         TH_TRY(th_check_count(arg.position, shape));
         *target = th_dense_view(NULL, arg.type, TH_HOST, shape);
@@ -126,8 +135,7 @@ THStatus th_update(th_call *call, th_arg arg, int flags, th_view *view)
 {
     th_view present;
     TH_TRY(th_view_of(arg, &present));
-    /* New strides over the same memory would scramble the values. */
-    TH_TRY(th_write(call, arg, &present.shape, flags & TH_COLUMN_MAJOR ? flags | TH_STAGED : flags, view));
+    TH_TRY(th_write(call, arg, &present.shape, flags, view));
     return call->outputs[call->output_count - 1].staged ? th_copy_view(call, view, &present) : TH_OK;
 }
 

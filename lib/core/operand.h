@@ -16,7 +16,7 @@ typedef enum {
     TH_DENSE = 1 << 0,        /* the view must be contiguous */
     TH_POINTWISE = 1 << 1,    /* the view may be an input, element for element, and may overlap itself */
     TH_IN_PLACE = 1 << 2,     /* the view may be an input, element for element */
-    TH_COLUMN_MAJOR = 1 << 3, /* view and tensor get dense strides with the last two dimensions swapped */
+    TH_COLUMN_MAJOR = 1 << 3, /* a tensor that is resized, or is contiguous and no input, becomes column-major */
     TH_STAGED = 1 << 4,       /* the tensor is not touched until the call has succeeded */
 } th_output_flags;
 

@@ -85,7 +85,7 @@ THStatus th_qr(th_call *call, th_arg q, th_arg r, th_arg a)
     TH_TRY(th_keep_triangle(call, &triangle, true));
     th_narrow(&matrix, 1, 0, tau.shape.size[0]);
     TH_TRY(th_run_lapack(call, on_reflectors(TH_FORM_Q, &matrix, &tau, NULL)));
-    return TH_DELIVER(call, {q, &matrix, true}, {r, &triangle, true});
+    return TH_DELIVER(call, {q, &matrix, true}, {r, &triangle, false});
 }
 
 /* If a = Q * R is tall, x is R \ (Q' * b). If a' = Q * R is, the shortest x is Q * (R' \ b). */

@@ -85,6 +85,27 @@ TYPED_TEST(results_may_be_the_inputs)
     ASSERT_ELEMENTS(b, 8, 24);
 }
 
+TYPED_TEST(work_in_place_on_a_slice_shows_in_the_whole_tensor)
+{
+    NEEDS_LAPACK();
+    Tensor *batch = TENSOR_OF(SHAPE(2, 2, 2), 0, 2, 4, 0, 4, 2, 2, 10);
+    Tensor *first = OWN(CALL(newSelect, batch, 0, 0)), *second = OWN(CALL(newSelect, batch, 0, 1));
+    CALL(getri, first, NULL);
+    CALL(potrf, second, second, "U");
+    ASSERT_ELEMENTS(batch, 0, 0.25, 0.5, 0, 2, 1, 0, 3);
+}
+
+TYPED_TEST(the_r_of_qr_and_batched_results_are_contiguous)
+{
+    NEEDS_LAPACK();
+    Tensor *a = BATCH(stacked(regular_matrix, 2, 3), 2), *r = EMPTY(), *lu = EMPTY(), *x = EMPTY();
+    IntTensor *pivots = INTS();
+    CALL(qr, EMPTY(), r, GIVEN(regular_matrix(3)));
+    CALL(btrifact, lu, pivots, NULL, 1, a);
+    CALL(btrisolve, x, a, lu, pivots);
+    ck_assert(CALL(isContiguous, r) && CALL(isContiguous, lu) && CALL(isContiguous, x));
+}
+
 TYPED_TEST(gels_gives_the_closest_or_the_shortest_solution)
 {
     NEEDS_LAPACK();

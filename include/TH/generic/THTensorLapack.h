@@ -1,6 +1,7 @@
-/* Factorisations and solvers. Results come first, and may be the inputs; a matrix result becomes column-major, unless
- * it has its shape already and is not contiguous. A right-hand side b may be a vector, which counts as one column.
- * `uplo` is "U" or "L", and names the one triangle that is read. Pivots count from 1.
+/* Factorisations and solvers. Results come first, and may be the inputs. A matrix result becomes column-major, unless
+ * it has its shape already and is an input or not contiguous; qr's r and batches are laid out like any other op's
+ * result. A right-hand side b may be a vector, which counts as one column. `uplo` is "U" or "L", and names the one
+ * triangle that is read. Pivots count from 1.
  *
  * A singular or indefinite matrix is a TH_NUMERICAL error, and so is a NaN or an infinity in a Cholesky, eigenvalue or
  * singular value problem. An error leaves every argument as it was. */
