@@ -150,16 +150,6 @@ THStatus th_add_product(th_call *call, th_product_form form, th_arg result, th_s
     return (form == TH_ADDBMM ? th_multiply_and_sum : th_multiply)(call, &c, beta, &t, alpha, &a, &b);
 }
 
-static THStatus flatten(th_call *call, th_view *view)
-{
-    const th_shape *vector = TH_SHAPE(th_count(&view->shape));
-    if (!th_reshape(view, vector)) {
-        TH_TRY(th_make_private(call, view, view->type));
-        th_reshape(view, vector);
-    }
-    return TH_OK;
-}
-
 THStatus th_dot_tensors(th_call *call, th_arg x, th_arg y, th_scalar *result)
 {
     th_view a, b;
@@ -169,8 +159,8 @@ THStatus th_dot_tensors(th_call *call, th_arg x, th_arg y, th_scalar *result)
     *result = th_scalar_of(a.type, 0);
     if (a.shape.rank == 0)
         return TH_OK;
-    TH_TRY(flatten(call, &a));
-    TH_TRY(flatten(call, &b));
+    TH_TRY(th_make_shaped(call, &a, TH_SHAPE(th_count(&a.shape))));
+    TH_TRY(th_make_shaped(call, &b, &a.shape));
     return call->backend->dot(
         call, &(struct th_dot){a.type, a.shape.size[0], a.data, b.data, a.stride[0], b.stride[0], result});
 }

@@ -2,7 +2,7 @@
  * table, and never TH_TORCH7 or TH_INDEX_BASE. */
 #pragma once
 
-#include "core/status.h"
+#include "core/call.h"
 
 TH_BEGIN_C
 
@@ -18,5 +18,10 @@ typedef struct {
 } th_flavour_table;
 
 extern const th_flavour_table th_flavour;
+
+static inline int th_returned_index_base(const th_call *call)
+{
+    return call->state ? th_flavour.index_base : 0;
+}
 
 TH_END_C

@@ -63,12 +63,8 @@ static THStatus conform(th_call *call, th_view views[], int count)
     for (int k = 0; k < count; k++)
         if (reshape_all(views, count, shapes[k]))
             return TH_OK;
-    for (int k = 1; k < count; k++) {
-        if (!th_reshape(&views[k], &views[0].shape)) {
-            TH_TRY(th_make_private(call, &views[k], views[k].type));
-            th_reshape(&views[k], &views[0].shape);
-        }
-    }
+    for (int k = 1; k < count; k++)
+        TH_TRY(th_make_shaped(call, &views[k], &views[0].shape));
     return TH_OK;
 }
 

@@ -9,7 +9,7 @@
 #include "core/map.h"
 #include "core/operand.h"
 
-/* TH and THC differ on purpose: only TH refuses mask values above 1, and only THC adds the index base. */
+/* TH and THC differ on purpose: only TH refuses mask values above 1. */
 static bool in_thc(const th_call *call)
 {
     return call->state != NULL;
@@ -35,7 +35,7 @@ static THStatus read_mask(th_call *call, struct th_compact *problem, th_arg mask
 static THStatus compact(th_call *call, struct th_compact *problem, th_compact_action action)
 {
     problem->action = action;
-    problem->index_base = in_thc(call) ? th_flavour.index_base : 0;
+    problem->index_base = th_returned_index_base(call);
     return problem->counts.count > 0 ? call->backend->compact(call, problem) : TH_OK;
 }
 

@@ -90,9 +90,8 @@ THStatus th_multinomial(th_call *call, th_source source, th_arg result, th_arg w
     if (rank == 1)
         th_insert_dim(&matrix, 0, 1, 0);
 
-    struct th_choose choose = {.samples = samples,
-                               .with_replacement = with_replacement,
-                               .index_base = call->device == TH_HOST ? 0 : th_flavour.index_base};
+    struct th_choose choose = {
+        .samples = samples, .with_replacement = with_replacement, .index_base = th_returned_index_base(call)};
     TH_TRY(grow_forest(call, &matrix, &choose.forest));
     TH_TRY(check_rows(call, weights, &matrix, &choose.forest, with_replacement ? 1 : samples));
     TH_TRY(th_write(call, result, &shape, TH_DENSE, &out));
@@ -173,7 +172,7 @@ THStatus th_alias_draw(th_call *call, th_source source, th_arg self, th_arg alia
                                                                        .chances = chance_table.data,
                                                                        .type = chances.type,
                                                                        .classes = th_count(&alias_table.shape)}));
-    if (!call->state || th_flavour.index_base == 0)
+    if (th_returned_index_base(call) == 0)
         return TH_OK;
     return th_map_views(call, (th_formula){.op = TH_OP_add, .p.i = th_flavour.index_base}, &out, &out, NULL, NULL);
 }

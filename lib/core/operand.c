@@ -139,19 +139,18 @@ THStatus th_update(th_call *call, th_arg arg, int flags, th_view *view)
     return call->outputs[call->output_count - 1].staged ? th_copy_view(call, view, &present) : TH_OK;
 }
 
-THStatus th_write_reduced(th_call *call, th_arg arg, const th_shape *input, int dim, int64_t length, bool keepdim,
-                          int flags, th_view *view)
+THStatus th_write_reduced(th_call *call, th_arg arg, const th_shape *input, uint32_t dims, bool keepdim, th_view *view)
 {
-    th_shape shape = *input;
-    shape.size[dim] = length;
-    if (keepdim || shape.rank == 1)
-        return th_write(call, arg, &shape, flags, view);
-
-    shape.rank--;
-    for (int d = dim; d < shape.rank; d++)
-        shape.size[d] = shape.size[d + 1];
-    TH_TRY(th_write(call, arg, &shape, flags, view));
-    th_insert_dim(view, dim, 1, dim < shape.rank ? view->stride[dim] * shape.size[dim] : 1);
+    th_shape kept = *input, dropped = {.size = {1}};
+    for (int d = 0; d < input->rank; d++) {
+        if (dims >> d & 1)
+            kept.size[d] = 1;
+        else
+            dropped.size[dropped.rank++] = input->size[d];
+    }
+    dropped.rank = (int)th_max(dropped.rank, 1);
+    TH_TRY(th_write(call, arg, keepdim ? &kept : &dropped, TH_ANY_LAYOUT, view));
+    th_reshape(view, &kept);
     return TH_OK;
 }
 

@@ -27,10 +27,9 @@ THStatus th_write(th_call *call, th_arg arg, const th_shape *shape, int flags, t
 /* A tensor that the op changes in place: as th_write with its own shape, and the view holds its present values. */
 THStatus th_update(th_call *call, th_arg arg, int flags, th_view *view);
 
-/* As th_write for a reduction of `input` along `dim`. The tensor drops that dimension unless `keepdim`; the view
- * always has it, with size `length` (which must be 1 unless `keepdim`). */
-THStatus th_write_reduced(th_call *call, th_arg arg, const th_shape *input, int dim, int64_t length, bool keepdim,
-                          int flags, th_view *view);
+/* As th_write for a reduction of `input` along the dimensions whose bits are set. The tensor drops them unless
+ * `keepdim`; the view always has them, with size 1. */
+THStatus th_write_reduced(th_call *call, th_arg arg, const th_shape *input, uint32_t dims, bool keepdim, th_view *view);
 
 /* For th_finish: gives the call's outputs their values and shapes. */
 THStatus th_commit_outputs(th_call *call);

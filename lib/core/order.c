@@ -19,12 +19,6 @@ static th_ordering plan_ordering(const th_view *input, const th_view *values, co
     return slices;
 }
 
-/* TH returns indices from 0 in either flavour. */
-static int64_t index_base_of(const th_call *call)
-{
-    return call->state ? th_flavour.index_base : 0;
-}
-
 static THStatus take_first(th_call *call, const th_ordering *slices, int64_t count, bool sorted)
 {
     if (count == slices->length)
@@ -56,20 +50,16 @@ static THStatus check_k(int64_t k, const th_view *input, int dim)
     return TH_OK;
 }
 
-static THStatus check_distinct(th_arg a, th_arg b)
-{
-    TH_REQUIRE(!a.tensor || a.tensor != b.tensor, b.position, "%s and %s must be different tensors", a.name, b.name);
-    return TH_OK;
-}
-
 static THStatus write_first(th_call *call, th_arg values, th_arg indices, const th_view *input, int64_t count, int dim,
                             bool descending, bool sorted)
 {
     th_view value_view, index_view;
-    TH_TRY(check_distinct(values, indices));
-    TH_TRY(th_write_reduced(call, values, &input->shape, dim, count, true, TH_ANY_LAYOUT, &value_view));
-    TH_TRY(th_write_reduced(call, indices, &input->shape, dim, count, true, TH_ANY_LAYOUT, &index_view));
-    const th_ordering slices = plan_ordering(input, &value_view, &index_view, dim, descending, index_base_of(call));
+    th_shape shape = input->shape;
+    shape.size[dim] = count;
+    TH_TRY(th_write(call, values, &shape, TH_ANY_LAYOUT, &value_view));
+    TH_TRY(th_write(call, indices, &shape, TH_ANY_LAYOUT, &index_view));
+    const th_ordering slices =
+        plan_ordering(input, &value_view, &index_view, dim, descending, th_returned_index_base(call));
     return take_first(call, &slices, count, sorted);
 }
 
@@ -92,7 +82,6 @@ THStatus th_topk(th_call *call, th_arg values, th_arg indices, th_arg input, int
 THStatus th_sort_pairs(th_call *call, th_arg keys, th_arg values, int dim, bool descending)
 {
     th_view key_view, value_view;
-    TH_TRY(check_distinct(keys, values));
     TH_TRY(th_view_of(keys, &key_view));
     TH_TRY(th_view_of(values, &value_view));
     TH_TRY(th_check_shape(values, &value_view, &key_view.shape));
@@ -109,14 +98,14 @@ static THStatus write_picked(th_call *call, th_pick_rule rule, int64_t rank, th_
                              const th_view *input, int dim, bool keepdim)
 {
     th_view value_view, index_view;
-    TH_TRY(check_distinct(values, indices));
-    TH_TRY(th_write_reduced(call, values, &input->shape, dim, 1, keepdim, TH_ANY_LAYOUT, &value_view));
+    TH_TRY(th_write_reduced(call, values, &input->shape, 1U << dim, keepdim, &value_view));
     if (indices.tensor)
-        TH_TRY(th_write_reduced(call, indices, &input->shape, dim, 1, keepdim, TH_ANY_LAYOUT, &index_view));
+        TH_TRY(th_write_reduced(call, indices, &input->shape, 1U << dim, keepdim, &index_view));
     else
         TH_TRY(th_scratch_view(call, &index_view, TH_Long, &value_view.shape));
-    const struct th_pick pick = {plan_ordering(input, &value_view, &index_view, dim, false, index_base_of(call)), rule,
-                                 rank, !indices.tensor};
+    const struct th_pick pick = {
+        plan_ordering(input, &value_view, &index_view, dim, false, th_returned_index_base(call)), rule, rank,
+        !indices.tensor};
     return call->backend->pick(call, &pick);
 }
 

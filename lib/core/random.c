@@ -97,11 +97,7 @@ static THStatus read_like(th_call *call, th_arg arg, th_arg model_arg, const th_
 {
     TH_TRY(th_read(call, arg, view));
     TH_TRY(th_check_same_count(arg, view, model_arg, model));
-    if (view->shape.rank > 0 && !th_reshape(view, &model->shape)) {
-        TH_TRY(th_make_private(call, view, view->type));
-        th_reshape(view, &model->shape);
-    }
-    return TH_OK;
+    return th_make_shaped(call, view, &model->shape);
 }
 
 THStatus th_sample_bernoulli(th_call *call, th_source source, th_arg self, th_arg chances)

@@ -93,48 +93,31 @@ THStatus th_reduce_to_host(th_call *call, th_statistic statistic, const th_view 
     return reduce(call, statistic, &first, statistic.kind == TH_MIN_MAX ? &second : NULL, input, true);
 }
 
-static THStatus mark_dims(th_dims dims, th_arg arg, const th_view *view, bool reduced[TH_MAX_RANK])
+/* Gives the dimensions as a set of bits. An empty list means all. */
+static THStatus read_dims(th_dims dims, th_arg arg, const th_view *view, uint32_t *set)
 {
     TH_REQUIRE(dims.count >= 0, dims.position + 1, "count is %d, but must not be negative", dims.count);
     TH_REQUIRE(dims.list || dims.count == 0, dims.position, "dims is NULL");
-    for (int d = 0; d < view->shape.rank; d++)
-        reduced[d] = dims.count == 0;
+    *set = dims.count == 0 ? UINT32_MAX : 0;
     for (int i = 0; i < dims.count; i++) {
         TH_TRY(th_check_dim(dims.position, dims.list[i], arg, view));
-        TH_REQUIRE(!reduced[dims.list[i]], dims.position, "dimension %d is listed twice", dims.list[i]);
-        reduced[dims.list[i]] = true;
+        TH_REQUIRE(!(*set >> dims.list[i] & 1), dims.position, "dimension %d is listed twice", dims.list[i]);
+        *set |= 1U << dims.list[i];
     }
     return th_check_not_empty(arg, view);
-}
-
-/* The view has size 1 in each reduced dimension, whether or not the tensor keeps it. */
-static THStatus write_result(th_call *call, th_arg arg, const th_shape *input, const bool reduced[], bool keep,
-                             th_view *view)
-{
-    th_shape kept = {.rank = input->rank}, dropped = {.size = {1}};
-    for (int d = 0; d < input->rank; d++) {
-        kept.size[d] = reduced[d] ? 1 : input->size[d];
-        if (!reduced[d])
-            dropped.size[dropped.rank++] = input->size[d];
-    }
-    dropped.rank = THMax(dropped.rank, 1);
-    TH_TRY(th_write(call, arg, keep ? &kept : &dropped, TH_ANY_LAYOUT, view));
-    if (!keep)
-        th_reshape(view, &kept);
-    return TH_OK;
 }
 
 THStatus th_reduce_tensor(th_call *call, th_statistic statistic, const th_arg *first, const th_arg *second,
                           th_arg input, th_dims dims)
 {
     th_view in, out[2];
-    bool reduced[TH_MAX_RANK];
+    uint32_t reduced = 0;
     TH_TRY(th_read(call, input, &in));
-    TH_TRY(mark_dims(dims, input, &in, reduced));
+    TH_TRY(read_dims(dims, input, &in, &reduced));
     if (first)
-        TH_TRY(write_result(call, *first, &in.shape, reduced, dims.keep, &out[0]));
+        TH_TRY(th_write_reduced(call, *first, &in.shape, reduced, dims.keep, &out[0]));
     if (second)
-        TH_TRY(write_result(call, *second, &in.shape, reduced, dims.keep, &out[1]));
+        TH_TRY(th_write_reduced(call, *second, &in.shape, reduced, dims.keep, &out[1]));
     return th_reduce_views(call, statistic, first ? &out[0] : NULL, second ? &out[1] : NULL, &in);
 }
 
@@ -197,12 +180,11 @@ THStatus th_distance(th_call *call, th_arg a, th_arg b, double p, th_scalar resu
     results[0].f = 0;
     if (x.shape.rank == 0)
         return TH_OK;
-    if (x.type == TH_Half) /* whose differences could overflow */
+    if (x.type == TH_Half) { /* whose differences could overflow */
         TH_TRY(th_make_private(call, &x, TH_Float));
-    if (y.type != x.type || !th_reshape(&y, &x.shape)) {
-        TH_TRY(th_make_private(call, &y, x.type));
-        th_reshape(&y, &x.shape);
+        TH_TRY(th_make_private(call, &y, TH_Float));
     }
+    TH_TRY(th_make_shaped(call, &y, &x.shape));
     TH_TRY(th_scratch_view(call, &difference, x.type, &x.shape));
     TH_TRY(th_map_views(call, (th_formula){.op = TH_OP_cadd, .p.f = -1}, &difference, &x, &y, NULL));
     return th_reduce_to_host(call, (th_statistic){.kind = TH_NORM, .p = p}, &difference, results);

@@ -21,11 +21,11 @@
         RUN(th_reduce_tensor(call, statistic, first, second, ARG(2, t), DIMS(3)));                \
     }
 #define OVER_DIMS(name, Result, statistic) OVER(name, Result, statistic, &ARG(1, result), NULL)
-#define WITH_INDEX(name, which)                                                                        \
-    void TENSOR(name)(STATE Tensor * values, LongTensor * indices, Tensor * t, int dim, int keepdim)   \
-    {                                                                                                  \
-        RUN(th_reduce_tensor(call, STATISTIC(which, .index_base = IN_THC ? th_flavour.index_base : 0), \
-                             &ARG(1, values), &ARG(2, indices), ARG(3, t), ONE_DIM(4)));               \
+#define WITH_INDEX(name, which)                                                                                   \
+    void TENSOR(name)(STATE Tensor * values, LongTensor * indices, Tensor * t, int dim, int keepdim)              \
+    {                                                                                                             \
+        RUN(th_reduce_tensor(call, STATISTIC(which, .index_base = th_returned_index_base(call)), &ARG(1, values), \
+                             &ARG(2, indices), ARG(3, t), ONE_DIM(4)));                                           \
     }
 #define TO_SCALAR(Result, name, parameters, expression, result) \
     Result TENSOR(name)(STATE PARAMETERS parameters)            \

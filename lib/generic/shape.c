@@ -7,9 +7,7 @@
 
 ptrdiff_t TENSOR(numel)(STATE Tensor *t)
 {
-    th_view view = {0};
-    RUN(th_view_of(ARG(1, t), &view));
-    return th_count(&view.shape);
+    return IS_GIVEN(1, t) ? TENSOR(nElement)(PASS_STATE t) : 0;
 }
 
 void TENSOR(zeros)(STATE Tensor *result, THLongStorage *size)
