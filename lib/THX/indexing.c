@@ -67,18 +67,13 @@ THStatus THX_stack(THXTensor *result, const THXTensor *const *tensors, int count
     THX_END;
 }
 
-static int64_t size_of(const THXTensor *tensor, int dim)
-{
-    return tensor->shape.rank == 0 ? 1 : tensor->shape.size[dim];
-}
-
 /* The index as Long. The typed functions cannot see that no index fits a dimension of size 0. */
 static const THXTensor *positions(const THXTensor *index, const THXTensor *self, int dim)
 {
     INPUT(index);
     THX_REQUIRE(index->type == THX_LONG || index->type == THX_INT, "index must be Long or Int, not %s",
                 THXType_name(index->type));
-    if (thx_count(&index->shape) > 0 && size_of(self, dim) == 0)
+    if (thx_count(&index->shape) > 0 && thx_length(self, dim) == 0)
         thx_fail(TH_BAD_INDEX, "no index fits dimension %d of the shape %s", dim, THX_TEXT(&self->shape));
     return thx_cast(index, THX_LONG);
 }
@@ -112,7 +107,7 @@ static void require_within(const THXTensor *index, const THXTensor *tensor, cons
 {
     bool fits = THMax(index->shape.rank, 1) == THMax(tensor->shape.rank, 1);
     for (int d = 0; fits && d < index->shape.rank; d++)
-        fits = d == free || index->shape.size[d] <= size_of(tensor, d);
+        fits = d == free || index->shape.size[d] <= thx_length(tensor, d);
     THX_REQUIRE(fits || thx_count(&index->shape) == 0, "index is %s, which does not fit %s of the shape %s",
                 THX_TEXT(&index->shape), name, THX_TEXT(&tensor->shape));
 }
@@ -127,7 +122,7 @@ THStatus THX_gather(THXTensor *result, const THXTensor *self, int64_t dim, const
     const THXTensor *gathered = OUTPUT(result, &index->shape, self->type, THX_ONE_CALL);
     if (thx_count(&index->shape) > 0) {
         for (int d = 0; d < self->shape.rank; d++)
-            self = d == along ? self : thx_narrow(self, d, 0, size_of(index, d));
+            self = d == along ? self : thx_narrow(self, d, 0, thx_length(index, d));
         THX_CALL(ALL, self->type, gather, OUT(gathered), IN(self), along, IN(index));
     }
     THX_END;

@@ -104,15 +104,12 @@ static void find_ranks(THXTensor *result, const THXTensor *self, const double *t
     const THXTensor *matrices = as_batch(self), *values = thx_cast(singular_values(matrices, symmetric), THX_DOUBLE);
     const THXTensor *limit = thx_scalar(THX_DOUBLE, tol && !(*tol < 0) ? *tol : 0);
     if (!tol) {
-        /* Either order has the largest at one end. */
         const double epsilon = self->type == THX_FLOAT ? FLT_EPSILON : DBL_EPSILON;
         const int64_t side = th_max(matrices->shape.size[1], matrices->shape.size[2]);
-        limit = THX_EVAL(maximum, thx_narrow(values, 1, 0, 1), thx_narrow(values, 1, -1, 1));
-        limit = THX_EVAL(mul_scalar, limit, epsilon * (double)side);
+        limit = THX_EVAL(mul_scalar, THX_EVAL(amax, values, THX_DIMS(1), true), epsilon * (double)side);
     }
-    const THXTensor *counted = thx_cast(THX_EVAL(gt, values, limit), THX_LONG);
-    const THXTensor *ranks = as_vector(OUTPUT(result, &shape, THX_LONG, THX_CASTS | ONE_BATCH));
-    THX_CALL(INTEGERS, THX_LONG, sum, OUT(ranks), IN(counted), 1, false);
+    const THXTensor *ranks = THX_EVAL(sum, THX_EVAL(gt, values, limit), THX_DIMS(1), false, THX_LONG);
+    DELIVER(result, thx_view(ranks, &shape), THX_CASTS);
 }
 
 THStatus THX_matrix_rank(THXTensor *result, const THXTensor *self, bool symmetric)

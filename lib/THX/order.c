@@ -1,16 +1,11 @@
 /* Sorting and selection. */
 #include "THX/op.h"
 
-static int64_t length_along(const THXTensor *tensor, int dim)
-{
-    return tensor->shape.rank == 0 ? 1 : tensor->shape.size[dim];
-}
-
 static void check_k(int64_t k, int64_t least, const THXTensor *self, int dim)
 {
-    THX_REQUIRE(k >= least && k <= length_along(self, dim),
+    THX_REQUIRE(k >= least && k <= thx_length(self, dim),
                 "k is %" PRId64 ", but must be from %" PRId64 " to %" PRId64 ", the size of dimension %d", k, least,
-                length_along(self, dim), dim);
+                thx_length(self, dim), dim);
 }
 
 static void take_first(THXTensor *values, THXTensor *indices, const THXTensor *self, int64_t k, int dim, bool largest,
@@ -22,14 +17,14 @@ static void take_first(THXTensor *values, THXTensor *indices, const THXTensor *s
     THXTensor *y = OUTPUT(values, &shape, self->type, THX_ONE_CALL);
     THXTensor *places = OUTPUT(indices, &shape, THX_LONG, THX_ONE_CALL);
     if (thx_count(&shape) > 0)
-        THX_CALL(ALL, self->type, topk, OUT(y), OUT(places), IN(self), length_along(y, dim), dim, largest, sorted);
+        THX_CALL(ALL, self->type, topk, OUT(y), OUT(places), IN(self), thx_length(y, dim), dim, largest, sorted);
 }
 
 static void sort(THXTensor *values, THXTensor *indices, const THXTensor *self, int64_t dim, bool descending)
 {
     INPUT(self);
     const int d = thx_dim(&self->shape, dim);
-    take_first(values, indices, self, length_along(self, d), d, descending, true);
+    take_first(values, indices, self, thx_length(self, d), d, descending, true);
 }
 
 THStatus THX_sort(THXTensor *values, THXTensor *indices, const THXTensor *self, int64_t dim, bool descending)
@@ -60,7 +55,7 @@ typedef enum { MEDIAN, NANMEDIAN, MODE, KTH } pick_rule;
 static void pick(pick_rule rule, int64_t k, THXTensor *values, THXTensor *indices, const THXTensor *self, int dim,
                  bool keepdim)
 {
-    THX_REQUIRE(length_along(self, dim) > 0, "dimension %d of self, which is %s, has size 0", dim,
+    THX_REQUIRE(thx_length(self, dim) > 0, "dimension %d of self, which is %s, has size 0", dim,
                 THX_TEXT(&self->shape));
     const thx_shape shape = thx_reduced(&self->shape, 1U << dim, keepdim);
     THXTensor *y = OUTPUT(values, &shape, self->type, THX_ONE_CALL);

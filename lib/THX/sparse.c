@@ -56,9 +56,7 @@ THXTensor *thx_pick(const THXTensor *tensor, const THXTensor *index)
 
 THXTensor *thx_running_sum(const THXTensor *counts)
 {
-    THXTensor *sums = thx_empty(&counts->shape, THX_LONG);
-    THX_CALL(LONG, THX_LONG, cumsum, OUT(sums), IN(counts), 0);
-    return sums;
+    return THX_EVAL(cumsum, counts, 0, THX_LONG);
 }
 
 static THXTensor *keys_of(const THXTensor *indices, const thx_shape *shape)
@@ -146,11 +144,8 @@ THXTensor *thx_coalesced(const THXTensor *sparse)
 static void check_places(const THXTensor *indices, const char *name, const thx_shape *shape)
 {
     for (int d = 0; d < indices->shape.size[0] && indices->shape.size[1] > 0; d++) {
-        const THXTensor *index = thx_select(indices, 0, d);
-        THXTensor *lowest = thx_empty(THX_SHAPE(1), THX_LONG), *highest = thx_empty(THX_SHAPE(1), THX_LONG);
-        THXTensor *unused = thx_empty(THX_SHAPE(1), THX_LONG);
-        THX_CALL(LONG, THX_LONG, min, OUT(lowest), OUT(unused), IN(index), 0, true);
-        THX_CALL(LONG, THX_LONG, max, OUT(highest), OUT(unused), IN(index), 0, true);
+        THXTensor *lowest = thx_fresh(), *highest = thx_fresh();
+        THX_DO(aminmax, lowest, highest, thx_select(indices, 0, d), NULL, 0, false);
         const int64_t low = (int64_t)thx_item(lowest), high = (int64_t)thx_item(highest);
         if (low < 0 || high >= shape->size[d])
             thx_fail(TH_BAD_INDEX, "%s holds %" PRId64 ", which is out of range for dimension %d of the shape %s", name,
@@ -180,18 +175,7 @@ THStatus THX_sparse_coo_tensor(THXTensor *result, const THXTensor *indices, cons
 /* The numbers of the rows of a matrix that hold anything but zeros. */
 static THXTensor *filled_rows(const THXTensor *matrix)
 {
-    if (thx_count(&matrix->shape) == 0)
-        return thx_empty(THX_SHAPE(0), THX_LONG);
-    const thx_shape *column = THX_SHAPE(matrix->shape.size[0]);
-    THXTensor *filled = THX_EVAL(ne_integer, matrix, 0), *rows = thx_unsized(THX_LONG);
-    if (matrix->shape.size[1] > 1) {
-        const THXTensor *elements = filled, *unused = thx_empty(column, THX_LONG);
-        filled = thx_empty(column, THX_BOOL);
-        THX_CALL(INTEGERS, THX_BOOL, max, OUT(filled), OUT(unused), IN(elements), 1, false);
-    }
-    filled = thx_reshape(filled, column);
-    THX_CALL(INTEGERS, THX_BOOL, nonzero, OUT(rows), IN(filled));
-    return thx_reshape(rows, THX_SHAPE(rows->shape.size[0]));
+    return thx_select(THX_EVAL(nonzero, THX_EVAL(any, matrix, THX_DIMS(1), false)), 1, 0);
 }
 
 THStatus THX_to_sparse(THXTensor *result, const THXTensor *self, int64_t sparse_dim)

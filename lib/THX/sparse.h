@@ -19,7 +19,7 @@ THXTensor *thx_coalesced(const THXTensor *sparse);
 THXTensor *thx_sort_keys(const THXTensor *keys, THXTensor **sorted);
 /* The slices of a tensor along its first dimension that a Long vector lists. */
 THXTensor *thx_pick(const THXTensor *tensor, const THXTensor *index);
-/* Of a Long vector that is not empty. */
+/* Of a Long vector. */
 THXTensor *thx_running_sum(const THXTensor *counts);
 
 /* For matrices that are known to fit, of which at least one is sparse. */

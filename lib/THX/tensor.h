@@ -85,6 +85,12 @@ th_shape_text thx_describe(const thx_shape *shape);
 
 /* Layouts. */
 
+/* The size of a dimension from thx_dim. */
+static inline int64_t thx_length(const THXTensor *tensor, int dim)
+{
+    return tensor->shape.rank == 0 ? 1 : tensor->shape.size[dim];
+}
+
 void thx_set_contiguous_strides(THXTensor *tensor);
 /* The tensor as the core describes layouts. Rank 0 becomes [1], and a tensor without elements gets rank 0. */
 th_view thx_core_view(const THXTensor *tensor);
