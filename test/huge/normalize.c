@@ -12,9 +12,11 @@ static Tensor *one_peak(int64_t columns)
     return t;
 }
 
+/* A copy, since the fixture reads whole storages. */
 static Tensor *last_two(Tensor *matrix)
 {
-    return OWN(CALL(newNarrow, OWN(CALL(newSelect, matrix, 0, SIDE - 1)), 0, matrix->size[1] - 2, 2));
+    Tensor *row = OWN(CALL(newSelect, matrix, 0, SIDE - 1));
+    return OWN(CALL(newClone, OWN(CALL(newNarrow, row, 0, row->size[0] - 2, 2))));
 }
 
 TYPED_TEST(softmax_reaches_the_last_row)
