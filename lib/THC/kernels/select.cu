@@ -295,6 +295,18 @@ THStatus select(th_call *call, const th_ordering &slices, const Goal &goal, Grou
     });
 }
 
+template <typename Key>
+__device__ __forceinline__ Key least_in_warp(Key key)
+{
+#if __CUDA_ARCH__ >= 800
+    if (sizeof(Key) == sizeof(unsigned))
+        return __reduce_min_sync(ALL_LANES, unsigned(key));
+#endif
+    for (int distance = WARP / 2; distance > 0; distance /= 2)
+        key = min(key, __shfl_xor_sync(ALL_LANES, key, distance));
+    return key;
+}
+
 constexpr int GROUPING_THREADS = 128, GROUPING_LENGTH = 4 * BATCH; /* for each warp */
 
 /* Writes as the values, for each group, an element with the same key as its best. */
@@ -312,8 +324,7 @@ __global__ void __launch_bounds__(GROUPING_THREADS)
         best = valid ? min(best, Key(key)) : best;
         if ((int(i) & last_row) != last_row)
             return;
-        for (int distance = WARP / 2; distance > 0; distance /= 2)
-            best = min(best, __shfl_xor_sync(ALL_LANES, best, distance));
+        best = least_in_warp(best);
         if (lane() == 0 && i - last_row < slices.length)
             slice.values[i >> group_bits] = element_of(slices.code, Bits(best));
         best = ~Key(0);
