@@ -2,6 +2,7 @@
 #ifndef THC_DEVICE_UTILS_INC
 #define THC_DEVICE_UTILS_INC
 
+#include <assert.h> /* which clients expect of these headers */
 #include <cuda_fp16.h>
 #include <cuda_runtime.h>
 

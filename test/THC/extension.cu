@@ -9,6 +9,7 @@
 static __global__ void add_rows(float *sums, const float *matrix, int rows, int64_t row_stride, int64_t column_stride)
 {
     const int row = blockIdx.x * blockDim.x + threadIdx.x, column = blockIdx.y;
+    assert(rows > 0); /* with no <assert.h> of its own */
     if (row < rows)
         atomicAdd(&sums[column], matrix[row * row_stride + column * column_stride]);
 }
