@@ -15,11 +15,10 @@ using namespace thc;
 namespace
 {
 
-constexpr int AHEAD = 132;
-constexpr int STREAMING = 0;
-constexpr int SMALL_MB = 4;
-constexpr int SMALL_WAVES = 4;
-constexpr int SHORT_LENGTH = 8;
+/* Slices up to these lengths go to scan_short. */
+constexpr int SHORT_COLUMN = 8, SHORT_ROW = 3;
+/* A tree up to this size is worth having just to even out the last wave of blocks. */
+constexpr size_t SMALL_TREE_BYTES = 4 << 20;
 constexpr int SCAN_BLOCKS = 5; /* on each multiprocessor, as shared memory allows */
 
 /* A stretch is odd, which keeps the lanes on different banks. */
@@ -31,7 +30,6 @@ __host__ __device__ constexpr int longest_stretch(int width)
 struct ScanPlan {
     Lanes lanes;
     int stretch;
-    bool streaming;
     int team_bits;   /* 2^team_bits neighbouring lanes move their stretches together, so that accesses coalesce */
     uint32_t groups; /* of slices, one for each block */
     int64_t slice_count, length, tiles, in_stride, out_stride;
@@ -243,12 +241,9 @@ __global__ void __launch_bounds__(FOLD_THREADS, SCAN_BLOCKS) scan(const __grid_c
             stretch[k] = advance(fold, stretch[k]);
         __syncwarp();
 
-        if (plan.streaming)
-            chunk.for_each(static_cast<T *>(plan.out) + offset[1] + first * plan.out_stride, plan.out_stride,
-                           length - first, [](auto *from, auto *to) { __stcs(to, *from); });
-        else
-            chunk.for_each(static_cast<T *>(plan.out) + offset[1] + first * plan.out_stride, plan.out_stride,
-                           length - first, [](auto *from, auto *to) { *to = *from; });
+        /* Streaming stores leave L2 to what has been prefetched. */
+        chunk.for_each(static_cast<T *>(plan.out) + offset[1] + first * plan.out_stride, plan.out_stride,
+                       length - first, [](auto *from, auto *to) { __stcs(to, *from); });
         __syncwarp();
     }
 }
@@ -264,13 +259,13 @@ __global__ void __launch_bounds__(FOLD_THREADS) scan_short(const __grid_constant
     plan.slices.at(slice, offset);
     const T *in = static_cast<const T *>(plan.in) + offset[0];
     T *out = static_cast<T *>(plan.out) + offset[1];
-    T elements[SHORT_LENGTH];
+    T elements[SHORT_COLUMN];
 #pragma unroll
-    for (int k = 0; k < SHORT_LENGTH; k++, in += plan.in_stride)
+    for (int k = 0; k < SHORT_COLUMN; k++, in += plan.in_stride)
         elements[k] = k < int(plan.length) ? *in : T();
     Fold fold = identity<Fold>();
 #pragma unroll
-    for (int k = 0; k < SHORT_LENGTH && k < int(plan.length); k++, out += plan.out_stride)
+    for (int k = 0; k < SHORT_COLUMN && k < int(plan.length); k++, out += plan.out_stride)
         *out = advance(fold, elements[k]);
 }
 
@@ -290,6 +285,18 @@ void share_slices(ScanPlan &plan, const th_loop &slices)
     plan.groups = uint32_t(th_ceil_div(plan.slice_count, plan.lanes.slices()));
 }
 
+/* 0 if there are slices enough for each block to take all the tiles of its own. */
+int64_t tree_nodes(const th_call *call, const ScanPlan &plan, size_t node_bytes)
+{
+    if (plan.tiles <= 2)
+        return 0;
+    int64_t count = 0;
+    for (int64_t nodes = plan.tiles; nodes > 0; nodes >>= plan.lanes.bits)
+        count += nodes * plan.slice_count;
+    const double enough_blocks = count * node_bytes <= SMALL_TREE_BYTES ? 4 * SCAN_BLOCKS : 1.5;
+    return plan.groups < enough_blocks * multiprocessors(call) ? count : 0;
+}
+
 THStatus launch_scan(th_call *call, const th_scan &problem, void (*kernel)(ScanPlan), void (*short_kernel)(ScanPlan),
                      size_t node_bytes)
 {
@@ -305,22 +312,16 @@ THStatus launch_scan(th_call *call, const th_scan &problem, void (*kernel)(ScanP
     plan.out_stride = problem.output->stride[problem.dim];
     plan.tree = nullptr;
     plan.ahead = 0;
-    plan.streaming = STREAMING;
-    if (plan.length <= (plan.in_stride < slices.stride[0][0] ? 3 : SHORT_LENGTH))
+    if (plan.length <= (plan.in_stride < slices.stride[0][0] ? SHORT_ROW : SHORT_COLUMN))
         return launch(call, short_kernel, {unsigned(th_ceil_div(plan.slice_count, FOLD_THREADS)), FOLD_THREADS}, plan);
     share_slices(plan, slices);
-    if (plan.tiles <= 2)
+    const size_t tree_bytes = tree_nodes(call, plan, node_bytes) * node_bytes;
+    if (tree_bytes == 0)
         return launch(call, kernel, {plan.groups, FOLD_THREADS}, plan);
 
-    const int64_t tile_length = int64_t(plan.stretch) << plan.lanes.bits;
-    size_t tree_bytes = 0;
-    for (int64_t nodes = plan.tiles; nodes > 0; nodes >>= plan.lanes.bits)
-        tree_bytes += nodes * plan.slice_count * node_bytes;
-    /* A small tree is also worth having to even out the last wave of blocks. */
-    const bool is_small = tree_bytes <= size_t(SMALL_MB) << 20;
-    if (plan.groups >= multiprocessors(call) * (is_small ? 1.0 * SMALL_WAVES * SCAN_BLOCKS : 1.5))
-        return launch(call, kernel, {plan.groups, FOLD_THREADS}, plan);
-    plan.ahead = tile_length * ((AHEAD + plan.groups / 2) / plan.groups);
+    /* A block waits for the slowest load of those before it, so loads had better hit L2. */
+    const int blocks_ahead = multiprocessors(call) * 3 / 2;
+    plan.ahead = (int64_t(plan.stretch) << plan.lanes.bits) * ((blocks_ahead + plan.groups / 2) / plan.groups);
     TH_TRY(th_scratch(call, 1, tree_bytes, &plan.tree));
     TH_TRY(THC_STATUS(cudaMemsetAsync(plan.tree, 0, tree_bytes, thc_stream(call))));
     return launch(call, kernel, {unsigned(plan.groups * plan.tiles), FOLD_THREADS}, plan);
