@@ -298,14 +298,17 @@ THStatus select(th_call *call, const th_ordering &slices, const Goal &goal, Grou
 template <typename Key>
 __device__ __forceinline__ Key least_in_warp(Key key)
 {
-#if __CUDA_ARCH__ >= 800
-    if (sizeof(Key) == sizeof(unsigned))
-        return __reduce_min_sync(ALL_LANES, unsigned(key));
-#endif
     for (int distance = WARP / 2; distance > 0; distance /= 2)
         key = min(key, __shfl_xor_sync(ALL_LANES, key, distance));
     return key;
 }
+
+#if __CUDA_ARCH__ >= 800
+__device__ __forceinline__ uint32_t least_in_warp(uint32_t key)
+{
+    return __reduce_min_sync(ALL_LANES, key);
+}
+#endif
 
 constexpr int GROUPING_THREADS = 128, GROUPING_LENGTH = 4 * BATCH; /* for each warp */
 
