@@ -11,6 +11,7 @@ enum {
     COMMUTES = 1 << 5,      /* a scalar may move to the right */
     FLOAT_SCALARS = 1 << 6, /* the scalar form is only for floating types */
     SUBTRACTS = 1 << 7,     /* Bool is refused even beside a wider type */
+    ROUNDS = 1 << 8,        /* a scalar beside Half is rounded to it first */
 };
 
 enum { MAX_INPUTS = 3 };
@@ -35,10 +36,10 @@ static bool is_host_scalar(const THXTensor *tensor)
     return tensor->device == THX_CPU && tensor->shape.rank == 0;
 }
 
-static bool fits_half(thx_number number)
+static thx_number as_half(thx_number number)
 {
     uint16_t bits = 0;
-    return th_load(TH_Half, thx_store(TH_Half, &bits, number)).f == number;
+    return th_load(TH_Half, thx_store(TH_Half, &bits, number)).f;
 }
 
 /* A fresh result lies in memory as its first input does, so that channels-last stays so and the loop stays simple. */
@@ -73,8 +74,9 @@ static void apply(THXTensor *result, op row, operands o, int count)
             count = 1;
         }
     }
-    /* Half computes as Float, but its typed functions round their scalars first. */
-    const bool widened = type == THX_HALF && !(row.rule & TEST) && !(fits_half(o.p) && fits_half(o.q));
+    /* Half computes as Float, but on the GPU its typed functions round their scalars first. */
+    o.q = type == THX_HALF && row.rule & ROUNDS ? as_half(o.q) : o.q;
+    const bool widened = type == THX_HALF && !(row.rule & TEST) && (as_half(o.p) != o.p || as_half(o.q) != o.q);
     o.type = widened ? THX_FLOAT : type;
     for (int k = 0; k < count; k++) {
         if (o.in[k]->type != o.type || o.in[k]->device != thx_device())
@@ -143,7 +145,7 @@ static void binary(THXTensor *result, op row, const THXTensor *self, const THXTe
     KERNEL(name##_by, types, scalar_function, X, Q)               \
     FORMS(name, rule, name##_kernel, name##_by)
 #define MATH(name) UNARY(name, TO_FLOAT, FLOATS, name, X)
-#define COMPARISON(name) WITH_SCALAR(name, TEST, ALL, name##Tensor, name##Value)
+#define COMPARISON(name) WITH_SCALAR(name, TEST | ROUNDS, ALL, name##Tensor, name##Value)
 
 // clang-format off
 /*          name         rule                     types     typed functions */
@@ -172,8 +174,8 @@ BINARY(tanh_backward,    KEEPS,                   FLOATS,   tanhBackward)
 BINARY(sigmoid_backward, KEEPS,                   FLOATS,   sigmoidBackward)
 WITH_SCALAR(mul,         COMMUTES,                ALL,      cmul, mul)
 WITH_SCALAR(div,         TO_FLOAT,                ALL,      cdiv, div)
-WITH_SCALAR(remainder,   NO_BOOL,                 ALL,      cremainder, remainder)
-WITH_SCALAR(fmod,        NO_BOOL,                 ALL,      cfmod, fmod)
+WITH_SCALAR(remainder,   NO_BOOL | ROUNDS,        ALL,      cremainder, remainder)
+WITH_SCALAR(fmod,        NO_BOOL | ROUNDS,        ALL,      cfmod, fmod)
 WITH_SCALAR(pow,         NO_BOOL | FLOAT_SCALARS, FLOATS,   cpow, pow)
 
 COMPARISON(eq) COMPARISON(ne) COMPARISON(lt) COMPARISON(le) COMPARISON(gt) COMPARISON(ge)
@@ -234,7 +236,12 @@ THStatus THX_mvlgamma(THXTensor *result, const THXTensor *self, int64_t p)
 
 THStatus THX_clamp(THXTensor *result, const THXTensor *self, double min, double max)
 {
-    THX_RUN(unary(result, (op){TO_FLOAT, clamp_kernel, NULL}, self, min > max ? max : min, max));
+    THX_BEGIN;
+    if (isnan(min) || isnan(max))
+        unary(result, (op){TO_FLOAT, mul_by, NULL}, self, 0, NAN);
+    else
+        unary(result, (op){TO_FLOAT, clamp_kernel, NULL}, self, fmin(min, max), max);
+    THX_END;
 }
 
 static void choose(THXTensor *result, const THXTensor *condition, const THXTensor *self, const THXTensor *other,

@@ -112,6 +112,20 @@ THX_TEST(tests_and_choices_use_bool)
     ASSERT_REFUSED(THX_where(x_fresh(), x, x, x), "must be Bool");
 }
 
+THX_TEST(a_scalar_is_rounded_to_half_before_it_is_compared_or_divides)
+{
+    const THXTensor *x = X_VECTOR(THX_HALF, 0.1, 2048);
+    ASSERT_X_IS(EVAL(eq_scalar, x, 0.1), THX_BOOL, SHAPE(2), 1, 0);
+    ASSERT_X_IS(EVAL(lt_integer, x, 2049), THX_BOOL, SHAPE(2), 1, 0);
+    ASSERT_X_IS(EVAL(fmod_integer, X_VECTOR(THX_HALF, 2048), 2049), THX_HALF, SHAPE(1), 0);
+}
+
+THX_TEST(clamp_spreads_a_bound_that_is_nan)
+{
+    ASSERT_X_IS(EVAL(clamp, X_VECTOR(THX_FLOAT, 0, 2), NAN, 1), THX_FLOAT, SHAPE(2), NAN, NAN);
+    ASSERT_X_IS(EVAL(clamp, X_VECTOR(THX_INT, 0, 2), 1, NAN), THX_FLOAT, SHAPE(2), NAN, NAN);
+}
+
 THX_TEST(xlogy_is_zero_where_x_is)
 {
     const THXTensor *y = X_VECTOR(THX_FLOAT, 0, -1, INFINITY, NAN, 1);
