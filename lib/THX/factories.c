@@ -50,7 +50,11 @@ THStatus THX_ones(THXTensor *result, const int64_t *sizes, int rank, THXType typ
 
 THStatus THX_full(THXTensor *result, const int64_t *sizes, int rank, double value, THXType type, int device)
 {
-    THX_RUN(thx_fill(made(result, sizes, rank, type, device), value));
+    THX_BEGIN;
+    const THXTensor *full = made(result, sizes, rank, type, device);
+    thx_check_held(full->type, value, "value");
+    thx_fill(full, value);
+    THX_END;
 }
 
 THStatus THX_eye(THXTensor *result, int64_t rows, int64_t columns, THXType type, int device)
@@ -62,26 +66,18 @@ THStatus THX_eye(THXTensor *result, int64_t rows, int64_t columns, THXType type,
     THX_END;
 }
 
-/* start + step * i for each i below `count`, in Double. */
-static THXTensor *progression(double start, double step, int64_t count)
-{
-    THXTensor *values = thx_empty(THX_SHAPE(count), THX_DOUBLE);
-    if (count > 0) {
-        THX_CALL(REALS, THX_DOUBLE, arange, OUT(values), 0, count, 1);
-        THX_DO(mul_scalar, values, values, step);
-        THX_DO(add_scalar, values, values, start);
-    }
-    return values;
-}
-
 THStatus THX_arange(THXTensor *result, double start, double end, double step, THXType type, int device)
 {
     THX_BEGIN;
     const double count = ceil((end - start) / step);
-    THX_REQUIRE(isfinite(step) && (end - start) * step >= 0 && count < 0x1p60, "steps of %g do not lead from %g to %g",
-                step, start, end);
-    const THXTensor *values_made = made(result, THX_DIMS((int64_t)count), type, device);
-    thx_copy(values_made, progression(start, step, (int64_t)count));
+    THX_REQUIRE(isfinite(step) && (step > 0 ? end >= start : step < 0 && end <= start) && count < 0x1p60,
+                "steps of %g do not lead from %g to %g", step, start, end);
+    const THXTensor *range = made(result, THX_DIMS((int64_t)count), type, device);
+    THX_REQUIRE(thx_is_floating(range->type) || (start == trunc(start) && step == trunc(step)),
+                "start is %g and step is %g, but for %s both must be whole", start, step, THXType_name(range->type));
+    THXTensor *values = thx_empty(&range->shape, THX_DOUBLE);
+    THX_CALL(REALS, THX_DOUBLE, arange, OUT(values), start, end, step);
+    thx_copy(range, values);
     THX_END;
 }
 
@@ -90,9 +86,11 @@ static void space(THXTensor *result, double start, double end, int64_t steps, co
 {
     THX_REQUIRE(steps >= 0, "steps is %" PRId64 ", but must not be negative", steps);
     const THXTensor *spaced = made(result, THX_DIMS(steps), type, device);
-    THXTensor *values = progression(start, steps > 1 ? (end - start) / (double)(steps - 1) : 0, steps);
+    THXTensor *values = thx_empty(&spaced->shape, THX_DOUBLE);
     if (steps > 1)
-        thx_fill(thx_select(values, 0, -1), end);
+        THX_CALL(REALS, THX_DOUBLE, linspace, OUT(values), start, end, steps);
+    else
+        thx_fill(values, start);
     if (base)
         THX_CALL(REALS, THX_DOUBLE, tpow, OUT(values), *base, IN(values));
     thx_copy(spaced, values);
@@ -112,6 +110,7 @@ THStatus THX_fill(THXTensor *self, double value)
 {
     THX_BEGIN;
     UPDATED(self);
+    thx_check_held(self->type, value, "value");
     thx_fill(self, value);
     THX_END;
 }
@@ -182,6 +181,8 @@ THStatus THX_random(THXTensor *self, int64_t low, int64_t high)
     UPDATED(self);
     THX_REQUIRE(self->type != THX_BOOL || (low >= 0 && high <= 2), "Bool does not hold [%" PRId64 ", %" PRId64 ")", low,
                 high);
+    thx_check_held(self->type, low, "low");
+    thx_check_held(self->type, (thx_number)high - 1, "high - 1");
     DRAW(ALL, self, clampedRandom, low, high);
     THX_END;
 }

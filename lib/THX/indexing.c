@@ -209,6 +209,7 @@ THStatus THX_index_fill(THXTensor *self, int64_t dim, const THXTensor *index, do
     const int d = thx_dim(&self->shape, dim);
     index = positions(index, self, d);
     const thx_shape shape = picked_shape(self, d, index);
+    thx_check_held(self->type, value, "value");
     if (thx_count(&shape) > 0)
         THX_CALL(ALL, self->type, indexFill, INOUT(self), d, IN(index),
                  REAL(self->type == THX_BOOL ? value != 0 : value));

@@ -266,6 +266,7 @@ THStatus THX_masked_fill(THXTensor *result, const THXTensor *self, const THXTens
     THX_BEGIN;
     INPUT(self);
     INPUT(mask);
+    thx_check_held(self->type, value, "value");
     choose(result, mask, thx_scalar(THX_DOUBLE, value), self, self->type);
     THX_END;
 }

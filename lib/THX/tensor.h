@@ -58,6 +58,8 @@ THXType thx_result_type(const THXTensor *const tensors[], int count);
 bool thx_can_cast(THXType from, THXType to);
 /* Stores a number as one element, and returns `element`. Integers wrap. */
 void *thx_store(th_type type, void *element, thx_number number);
+/* Fails the op if a user's number would wrap in an integer type. A fraction is dropped, as in PyTorch. */
+void thx_check_held(THXType type, thx_number number, const char *name);
 
 /* Shapes. The functions that check fail the current op, as scope.h describes. */
 

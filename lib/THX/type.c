@@ -85,3 +85,12 @@ void *thx_store(th_type type, void *element, thx_number number)
     const int64_t whole = number >= 0x1p63L ? INT64_MAX : number >= -0x1p63L ? (int64_t)number : INT64_MIN;
     return th_store(type, element, (th_scalar){.i = whole});
 }
+
+void thx_check_held(THXType type, thx_number number, const char *name)
+{
+    const th_type stored = thx_stored_type(type);
+    int64_t element = 0;
+    THX_REQUIRE(type == THX_BOOL || thx_is_floating(type) ||
+                    th_load(stored, thx_store(stored, &element, number)).i == truncl(number),
+                "%s is %.19Lg, which %s does not hold", name, number, THXType_name(type));
+}

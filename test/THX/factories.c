@@ -9,6 +9,20 @@ THX_TEST(constants_fill_every_type)
     }
 }
 
+THX_TEST(a_value_that_would_wrap_is_refused)
+{
+    THXTensor *bytes = X_VECTOR(THX_BYTE, 1, 2);
+    ASSERT_REFUSED(THX_fill(bytes, 256), "value is 256, which Byte does not hold");
+    ASSERT_REFUSED(THX_full(x_fresh(), THX_DIMS(2), NAN, THX_LONG, device), "which Long does not hold");
+    ASSERT_REFUSED(THX_masked_fill(bytes, bytes, X_VECTOR(THX_BOOL, 1, 0), -1), "value is -1");
+    ASSERT_REFUSED(THX_index_fill(bytes, 0, X_VECTOR(THX_LONG, 0), 300), "value is 300");
+    ASSERT_REFUSED(THX_random(bytes, 0, 257), "high - 1 is 256");
+    ASSERT_REFUSED(THX_random(bytes, -1, 1), "low is -1");
+    ASSERT_X_IS(bytes, THX_BYTE, SHAPE(2), 1, 2);
+    OK(THX_fill(bytes, 255.5));
+    ASSERT_X_IS(bytes, THX_BYTE, SHAPE(2), 255, 255);
+}
+
 THX_TEST(sequences_reach_their_ends)
 {
     ASSERT_X_IS(EVAL(arange, 5, 0, -2, THX_LONG, device), THX_LONG, SHAPE(3), 5, 3, 1);
@@ -22,6 +36,9 @@ THX_TEST(sequences_reach_their_ends)
     ASSERT_REFUSED(THX_logspace(out, 0, 1, -1, 10, THX_AUTO, device), "steps is -1");
     ASSERT_REFUSED(THX_arange(out, 0, 1, -1, THX_AUTO, device), "do not lead");
     ASSERT_REFUSED(THX_arange(out, 0, 1, 0, THX_AUTO, device), "do not lead");
+    ASSERT_REFUSED(THX_arange(out, 1, 0, 0, THX_AUTO, device), "do not lead");
+    ASSERT_REFUSED(THX_arange(x_fresh(), -1.5, 2, 1, THX_INT, device), "both must be whole");
+    ASSERT_X_IS(EVAL(linspace, -DBL_MAX, DBL_MAX, 3, THX_DOUBLE, device), THX_DOUBLE, SHAPE(3), -DBL_MAX, 0, DBL_MAX);
 }
 
 enum { DRAWS = 20000 };
