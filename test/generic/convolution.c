@@ -74,6 +74,9 @@ TYPED_TEST(convolutions_and_their_gradients_match_plain_sums)
         TYPED(check_convolution)
         (c, random_int(1, 2), trial % 4 < 2 ? 1 : 3, random_int(1, 5), in, taps, ANY_INPUT, EXACT);
     }
+    const THConvolution far = {{1 << 30, 2}, {1, 1}, {1, 1}, .groups = 2}; /* for 64-bit indexing */
+    for (int channels = 1; channels <= 2; channels++)
+        TYPED(check_convolution)(far, 3, channels, 2, SHAPE(4, 5), SHAPE(3, 2), DENSE, EXACT);
     /* CUDA has kernels for these windows, with and without aligned rows. */
     static const int64_t squares[][2] = {{3, 1}, {3, 2}, {5, 1}, {7, 1}};
     for (int trial = 0; trial < 12; trial++) {

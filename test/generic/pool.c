@@ -22,6 +22,8 @@ static pool_case random_pool_case(int trial, bool dilates)
     for (int d = 0; d < p.dims; d++) {
         taps.size[d] = p.size[d] = square ? squares[which][0] : random_int(1, 4);
         p.stride[d] = square ? squares[which][1] : random_int(1, 3);
+        if (trial % 8 == 4 && d == 0)
+            p.stride[d] = 1 << 30; /* for 64-bit indexing */
         p.dilation[d] = square || !dilates ? 1 : random_int(1, 2);
         p.padding[d] = aligned ? (p.size[d] - 1) / 2 : random_int(0, p.size[d] / 2);
         const int64_t span = (p.size[d] - 1) * p.dilation[d] + 1;

@@ -32,22 +32,29 @@ __global__ void unfold_windows(T *matrix, const T *images, int64_t image_stride,
     }
 }
 
+/* The budget for patches keeps the number of planes within an int. */
 template <typename T>
 struct Fold {
     const T *rows;
-    int64_t batch, pitch, image_stride;
+    Divisor<int> batch;
+    int64_t pitch, image_stride;
 
     template <typename Index>
-    __device__ int64_t enter(Index plane, const Sliding<Index> &s)
+    __device__ void enter(Index plane, const Sliding<Index> &s)
     {
-        const Index channel = plane / Index(batch);
-        rows += pitch * channel * (s.taps - 1) + plane * s.windows;
-        return (plane - channel * batch) * image_stride + channel * s.length;
+        rows += pitch * batch.quotient(int(plane)) * (s.taps - 1) + plane * s.windows;
     }
     template <typename Index>
     __device__ number_t<T> share(const Sliding<Index> &, Index, Index tap, Index window, const Index (&)[TH_AXES]) const
     {
         return rows[tap * pitch + window];
+    }
+    template <typename Index>
+    __device__ int64_t leave(Index plane, const Sliding<Index> &s) const
+    {
+        int channel = int(plane);
+        const int image = batch.split(channel);
+        return image * image_stride + channel * s.length;
     }
 };
 

@@ -51,21 +51,25 @@ struct Image {
     Divisor<int> groups;
 
     template <typename Index>
-    __device__ Index enter(Index plane, const Sliding<Index> &s)
+    __device__ void enter(Index plane, const Sliding<Index> &s)
     {
         int image = int(plane);
         weights += groups.split(image) * per_group * s.taps;
         features += int64_t(plane) * per_group * s.windows;
-        return plane * s.length;
     }
     template <typename Index>
     __device__ Number share(const Sliding<Index> &s, Index, Index tap, Index window, const Index (&)[TH_AXES]) const
     {
-        Number sum = 0;
+        Number sum = Number(weights[tap]) * Number(features[window]);
 #pragma unroll 1
-        for (int k = 0; k < per_group; k++)
+        for (int k = 1; k < per_group; k++)
             sum += Number(weights[k * s.taps + tap]) * Number(features[int64_t(k) * s.windows + window]);
         return sum;
+    }
+    template <typename Index>
+    __device__ Index leave(Index plane, const Sliding<Index> &s) const
+    {
+        return plane * s.length;
     }
 };
 

@@ -99,25 +99,30 @@ struct Gradient {
     const int64_t *indices;
     Average<Number> average;
     thc_fault_sink sink;
+    uint64_t largest_index = 0; /* checked last, so that no branch comes between the loads */
 
     template <typename Index>
-    __device__ Index enter(Index plane, const Sliding<Index> &s)
+    __device__ void enter(Index plane, const Sliding<Index> &s)
     {
         gradients += plane * s.windows;
         indices += AVERAGES ? 0 : plane * s.windows;
-        return plane * s.length;
     }
     template <typename Index>
-    __device__ Number share(const Sliding<Index> &s, Index element, Index, Index window,
-                            const Index (&at)[TH_AXES]) const
+    __device__ Number share(const Sliding<Index> &s, Index element, Index, Index window, const Index (&at)[TH_AXES])
     {
         const Number gradient = gradients[window];
         if (AVERAGES)
             return average.divide(gradient, s, at);
         const int64_t index = indices[window];
-        if (!is_below<int64_t>(index, s.length))
-            report_bad_index(sink, index, 0, s.length - 1);
+        largest_index = max(largest_index, uint64_t(index));
         return index == element ? gradient : 0;
+    }
+    template <typename Index>
+    __device__ Index leave(Index plane, const Sliding<Index> &s) const
+    {
+        if (largest_index >= uint64_t(s.length))
+            report_bad_index(sink, int64_t(largest_index), 0, s.length - 1);
+        return plane * s.length;
     }
 };
 

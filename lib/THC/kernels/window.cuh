@@ -8,8 +8,9 @@
  *
  * and on the way back, from the windows to an element that they cover:
  *
- *     offset enter(plane, sliding)         prepares for a plane of elements, and gives its offset in the result
- *     number share(sliding, element, tap, window, window_at) */
+ *     void enter(plane, sliding)           prepares for a plane of elements
+ *     number share(sliding, element, tap, window, window_at)
+ *     offset leave(plane, sliding)         where the plane lies in the result */
 #pragma once
 
 #include <numeric>
@@ -228,32 +229,45 @@ struct Covers {
     }
 };
 
-/* A thread for each element adds up the shares of the windows that cover it, so no atomics are needed. */
+/* Finding an element's windows costs more than adding their shares, so a thread does that once for this many planes. */
+constexpr int SHARING_PLANES = 4;
+
+/* Each element adds up the shares of the windows that cover it, so no atomics are needed. */
 template <typename T, typename Op, typename Index>
-__global__ void gather_shares(T *out, Op op, Sliding<Index> s, Planes<Index> elements, Covers<Index> layers,
-                              Covers<Index> rows, Covers<Index> columns)
+__global__ void gather_shares(T *out, Op op, Sliding<Index> s, Index planes, Planes<Index> elements,
+                              Covers<Index> layers, Covers<Index> rows, Covers<Index> columns)
 {
     const Place<Index> place = elements.locate_thread();
     if (place.index >= elements.count)
         return;
     const auto &Z = s.axis[0], &Y = s.axis[1], &X = s.axis[2];
-    const Index element = place.index - place.plane * s.length;
-    out += op.enter(place.plane, s);
+    const Index element = place.index - place.plane * s.length, first_plane = place.plane * SHARING_PLANES;
+    Op ops[SHARING_PLANES];
+#pragma unroll
+    for (int k = 0; k < SHARING_PLANES; k++)
+        (ops[k] = op).enter(min(first_plane + k, planes - 1), s);
     const auto first_row = rows.first(Y, place.at[1]), first_column = columns.first(X, place.at[2]);
-    number_t<T> sum = 0;
+    number_t<T> sums[SHARING_PLANES] = {};
 #pragma unroll 1
     for (auto z = layers.first(Z, place.at[0]); layers.continues(Z, z); z = layers.next(z)) {
 #pragma unroll 1
-        for (auto y = first_row; rows.continues(Y, y) && is_below(z.window, Z.windows); y = rows.next(y)) {
+        for (auto y = first_row; rows.continues(Y, y) && z.window < Z.windows; y = rows.next(y)) {
 #pragma unroll 1
-            for (auto x = first_column; columns.continues(X, x) && is_below(y.window, Y.windows); x = columns.next(x))
-                if (is_below(x.window, X.windows))
-                    sum += op.share(s, element, (z.tap * Y.taps + y.tap) * X.taps + x.tap,
-                                    (z.window * Y.windows + y.window) * X.windows + x.window,
-                                    {z.window, y.window, x.window});
+            for (auto x = first_column; columns.continues(X, x) && y.window < Y.windows; x = columns.next(x)) {
+                if (x.window >= X.windows)
+                    continue;
+                const Index tap = (z.tap * Y.taps + y.tap) * X.taps + x.tap;
+                const Index window = (z.window * Y.windows + y.window) * X.windows + x.window;
+#pragma unroll
+                for (int k = 0; k < SHARING_PLANES; k++)
+                    sums[k] += ops[k].share(s, element, tap, window, {z.window, y.window, x.window});
+            }
         }
     }
-    out[element] = T(sum);
+#pragma unroll
+    for (int k = 0; k < SHARING_PLANES; k++)
+        if (first_plane + k < planes)
+            out[ops[k].leave(first_plane + k, s) + element] = T(sums[k]);
 }
 
 template <typename T, typename Op>
@@ -261,9 +275,9 @@ THStatus slide_back(th_call *call, T *out, const Op &op, int64_t planes, const t
 {
     return with_index(planes, s, [&](auto zero) {
         using Index = decltype(zero);
-        const Planes<Index> elements(planes, s, &th_axis::length);
-        return launch(call, gather_shares<T, Op, Index>, one_thread_each(elements.count), out, op, s, elements,
-                      s.axis[0], s.axis[1], s.axis[2]);
+        const Planes<Index> elements(th_ceil_div(planes, SHARING_PLANES), s, &th_axis::length);
+        return launch(call, gather_shares<T, Op, Index>, one_thread_each(elements.count), out, op, s, Index(planes),
+                      elements, s.axis[0], s.axis[1], s.axis[2]);
     });
 }
 
