@@ -294,7 +294,7 @@ static void accumulate(THXTensor *result, const THXTensor *self, int64_t dim, TH
     INPUT(self);
     const int d = thx_dim(&self->shape, dim);
     const THXType type = accumulated_type(result, self, dtype);
-    if (type == THX_BOOL)
+    if (type == THX_BOOL && self->shape.rank > 0 && thx_count(&self->shape) > 0)
         thx_refuse_type(type);
     const THXTensor *out = OUTPUT(result, &self->shape, type, THX_ONE_CALL);
     if (thx_count(&self->shape) == 0)

@@ -59,13 +59,13 @@ static THStatus find_carries(th_call *call, const struct th_scan *problem, int64
     th_shape shape = problem->input->shape;
     shape.size[dim] = parts - 1;
     TH_TRY(th_scratch_view(call, carries, th_is_floating(problem->input->type) ? TH_Double : TH_Long, &shape));
-    for (int64_t part = 0; part < parts - 1; part++) {
-        th_view elements = *problem->input, total = *carries;
-        th_narrow(&elements, dim, part * share, share);
-        th_narrow(&total, dim, part, 1);
-        const th_statistic statistic = {.kind = problem->fold == TH_FOLD_sum ? TH_SUM : TH_PRODUCT};
-        TH_TRY(th_reduce_views(call, statistic, &total, NULL, &elements));
-    }
+    th_view elements = *problem->input, totals = *carries;
+    elements.shape = shape;
+    elements.stride[dim] *= share;
+    th_insert_dim(&elements, dim + 1, share, problem->input->stride[dim]);
+    th_insert_dim(&totals, dim + 1, 1, 0);
+    const th_statistic statistic = {.kind = problem->fold == TH_FOLD_sum ? TH_SUM : TH_PRODUCT};
+    TH_TRY(th_reduce_views(call, statistic, &totals, NULL, &elements));
     return th_cpu_scan(call, &(struct th_scan){problem->fold, carries, carries, dim});
 }
 
@@ -87,7 +87,7 @@ THStatus th_cpu_scan(th_call *call, const struct th_scan *problem)
     job j = {.fold = problem->fold, .length = input->shape.size[dim], .parts = 1};
     const int64_t count = th_count(&input->shape);
     const bool one_group = count / j.length <= (input->stride[dim] == 1 ? 1 : MAX_WIDTH);
-    if (one_group && problem->fold != TH_FOLD_logsumexp)
+    if (one_group && problem->fold != TH_FOLD_logsumexp && input->shape.rank < TH_MAX_RANK)
         j.parts = th_max(1, th_min(MAX_PARTS, count / PART_ELEMENTS));
     th_view carries = *input;
     if (j.parts > 1)
