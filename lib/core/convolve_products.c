@@ -33,12 +33,7 @@ static th_view rows_of(const th_call *call, const struct th_convolve *c, const p
 static THStatus join_batch(th_call *call, th_view *view)
 {
     th_transpose(view, 0, 1);
-    const th_shape joined = *TH_SHAPE(view->shape.size[0], view->shape.size[1] * view->shape.size[2]);
-    if (!th_reshape(view, &joined)) {
-        TH_TRY(th_make_private(call, view, view->type));
-        th_reshape(view, &joined);
-    }
-    return TH_OK;
+    return th_make_shaped(call, view, TH_SHAPE(view->shape.size[0], view->shape.size[1] * view->shape.size[2]));
 }
 
 static THStatus multiply(th_call *call, const struct th_convolve *c, const part *p, th_view patches)

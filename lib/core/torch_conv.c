@@ -94,7 +94,6 @@ static THStatus convolve(th_call *call, const th_torch_conv *how, int position, 
     /* A full result is a transposed convolution, which turns the kernel round by itself. */
     if ((how->form == 'C') != full)
         TH_TRY(turn_round(call, &kernel));
-    TH_TRY(th_check_count(1, &shape));
     TH_TRY(th_scratch_view(call, out, c.type, &shape));
 
     c.batch = shape.size[0];
@@ -116,8 +115,7 @@ static THStatus accumulate(th_call *call, const th_torch_conv *how, th_arg resul
         TH_TRY(th_map_views(call, (th_formula){.op = TH_OP_mul, .p = how->alpha}, sum, sum, NULL, NULL));
     if (th_scalar_value(sum->type, how->beta) != 0 && th_count(&old.shape) == th_count(&sum->shape)) {
         TH_TRY(th_check_reachable(call, result.position, result.name, &old));
-        TH_TRY(th_make_dense(call, &old, old.type));
-        th_reshape(&old, &sum->shape);
+        TH_TRY(th_make_shaped(call, &old, &sum->shape));
         TH_TRY(th_map_views(call, (th_formula){.op = TH_OP_cadd, .p = how->beta}, sum, sum, &old, NULL));
     }
     TH_TRY(th_write(call, result, &sum->shape, TH_ANY_LAYOUT, &out));
