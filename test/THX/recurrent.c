@@ -163,6 +163,15 @@ THX_TEST(dropout_zeroes_its_share_between_layers_and_only_in_training)
     }
 }
 
+THX_TEST(a_hidden_batch_of_one_does_not_broadcast)
+{
+    const THXTensor *w = X_OF(THX_FLOAT, SHAPE(3, 1), 1, 2, 3), *weights[] = {w, w};
+    const THXTensor *x = X_OF(THX_FLOAT, SHAPE(1, 2, 1), 1, 2), *hx = X_OF(THX_FLOAT, SHAPE(1, 1, 1), 0);
+    ASSERT_REFUSED(
+        THX_rnn(x_fresh(), NULL, NULL, NULL, x, weights, 2, hx, NULL, TH_CELL_GRU, 1, false, 0, false, false, NULL, 0),
+        "hx must be Float [1 x 2 x 1]");
+}
+
 THX_TEST(a_network_takes_an_empty_batch_and_refuses_what_does_not_fit)
 {
     const THXTensor *w = X_OF(THX_FLOAT, SHAPE(1, 1), 1), *weights[] = {w, w},

@@ -348,6 +348,12 @@ TYPED_TEST(remainders_of_negative_and_extreme_integers)
     ASSERT_ELEMENTS(r, -3);
     CALL(cremainder, r, lowest, VECTOR(-1));
     ASSERT_ELEMENTS(r, 0);
+    CALL(cfmod, r, lowest, VECTOR(-1));
+    ASSERT_ELEMENTS(r, 0);
+    CALL(remainder, r, lowest, -1);
+    ASSERT_ELEMENTS(r, 0);
+    CALL(fmod, r, lowest, -1);
+    ASSERT_ELEMENTS(r, 0);
     CALL(cdiv, r, lowest, VECTOR(-1));
     ASSERT_ELEMENTS(r, lowest_of(TYPE));
 }
