@@ -39,6 +39,17 @@ TYPED_TEST(copy_permutes_across_tile_edges)
     }
 }
 
+TYPED_TEST(copy_splits_the_channels_of_an_image)
+{
+    for (int channels = 2; channels <= 5; channels++) {
+        THByteTensor *image = random_tensor(HOST(Byte), SHAPE(2500, channels), DENSE, 0, 127);
+        THByteTensor_transpose(image, NULL, 0, 1);
+        Tensor *planes = POISONED(SHAPE(channels, 2500), DENSE);
+        CALL(copyByte, planes, image);
+        ASSERT_VALUES(planes, VALUES_OF(image), 2500 * channels, EXACT);
+    }
+}
+
 TYPED_TEST(copy_between_shapes_that_share_no_view)
 {
     Tensor *from = RANDOM(SHAPE(4, 3), TRANSPOSED, 0, 120), *to = POISONED(SHAPE(3, 4), NARROWED);

@@ -11,19 +11,28 @@
 #define FROM_DOUBLE(x) (number) th_double_to_int(x)
 #endif
 
+#define CONVERT_ROW(Name, convert, to_step, from_step) \
+    for (int64_t i = 0; i < count; i++)                \
+    out[i * (to_step)] = STORE(convert(th_load_##Name(in[i * (from_step)])))
+
+/* A stride that the compiler knows turns into shuffles. That pays for the 2 to 4 channels of an image's bytes. */
 #define CONVERTER(Name, source, convert)                                                                             \
     TH_VECTORIZED static void TYPED(from_##Name)(void *to, int64_t to_stride, const void *from, int64_t from_stride, \
                                                  int64_t count)                                                      \
     {                                                                                                                \
         real *restrict out = to;                                                                                     \
         const source *restrict in = from;                                                                            \
-        if (to_stride == 1 && from_stride == 1) {                                                                    \
-            for (int64_t i = 0; i < count; i++)                                                                      \
-                out[i] = STORE(convert(th_load_##Name(in[i])));                                                      \
-        } else {                                                                                                     \
-            for (int64_t i = 0; i < count; i++)                                                                      \
-                out[i * to_stride] = STORE(convert(th_load_##Name(in[i * from_stride])));                            \
-        }                                                                                                            \
+        const bool channels = to_stride == 1 && TH_##Name == TH_Byte && (IS_TYPE(Byte) || IS_TYPE(Float));           \
+        if (to_stride == 1 && from_stride == 1)                                                                      \
+            CONVERT_ROW(Name, convert, 1, 1);                                                                        \
+        else if (channels && from_stride == 2)                                                                       \
+            CONVERT_ROW(Name, convert, 1, 2);                                                                        \
+        else if (channels && from_stride == 3)                                                                       \
+            CONVERT_ROW(Name, convert, 1, 3);                                                                        \
+        else if (channels && from_stride == 4)                                                                       \
+            CONVERT_ROW(Name, convert, 1, 4);                                                                        \
+        else                                                                                                         \
+            _Pragma("GCC unroll 4") CONVERT_ROW(Name, convert, to_stride, from_stride);                              \
     }
 
 CONVERTER(Byte, uint8_t, (number))
