@@ -8,7 +8,7 @@ PLAIN_SOURCES := $(filter-out $(GENERIC_TESTS) %/instantiate.c,$(shell find $(SO
 define tidy
 	@mkdir -p $(@D) && echo "  tidy $<"
 	@clang-tidy --quiet $(if $(filter %/instantiate.c test/%,$(1)),'--checks=-clang-analyzer-*') $(1) -- -std=c11 -D_GNU_SOURCE \
-		-Xclang -analyzer-config -Xclang max-nodes=20000 \
+		-fopenmp -Xclang -analyzer-config -Xclang max-nodes=20000 \
 		$(if $(filter test/%,$<),-Itest) $(INCLUDES) -Iinclude/TH -Iinclude/THC $(THX_FLAGS) $(BLAS_FLAGS) $(MPI_INCLUDES) $(2) 2>/dev/null
 	@touch $@
 endef

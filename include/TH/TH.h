@@ -2,24 +2,24 @@
 #ifndef TH_INC
 #define TH_INC
 
-#include "THBlas.h"
-#include "THGeneral.h"
-#include "THLapack.h"
-#include "THRandom.h"
 #include "THAtomic.h"
+#include "THBlas.h"
 #include "THDiskFile.h"
 #include "THFile.h"
+#include "THGeneral.h"
+#include "THLapack.h"
 #include "THLogAdd.h"
 #include "THMath.h"
 #include "THMemoryFile.h"
+#include "THRandom.h"
 #include "THSize.h"
 #include "THStorage.h"
 #include "THT7.h"
 #include "THTensor.h"
-#include "THVector.h"
 #include "THTensorApply.h"
 #include "THTensorDimApply.h"
 #include "THTensorMacros.h"
+#include "THVector.h"
 #include "THVersion.h"
 
 #endif

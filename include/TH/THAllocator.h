@@ -16,8 +16,9 @@ TH_API THAllocator THDefaultAllocator;
 
 /* Mapped files. With neither of the first two flags, the file must exist, and writes to the memory do not reach it. */
 
-#define TH_ALLOCATOR_MAPPED_SHARED 1    /**< writes reach the file, which is created or extended as needed */
-#define TH_ALLOCATOR_MAPPED_SHAREDMEM 2 /**< the same for a POSIX shared memory object, unlinked when it is unmapped \
+#define TH_ALLOCATOR_MAPPED_SHARED 1 /**< writes reach the file, which is created or extended as needed */
+#define TH_ALLOCATOR_MAPPED_SHAREDMEM                                                                                \
+    2                                   /**< the same for a POSIX shared memory object, unlinked when it is unmapped \
                                          */
 #define TH_ALLOCATOR_MAPPED_EXCLUSIVE 4 /**< fail if it exists; needs one of the two above */
 #define TH_ALLOCATOR_MAPPED_NOCREATE 8  /**< fail if it does not exist */

@@ -9,8 +9,9 @@
 #define TH_VERSION_PATCH 0
 
 /** The release of these headers, such as "1.0.0". */
-#define TH_VERSION \
-    TH_CONCAT_STRING_2(TH_VERSION_MAJOR, .) TH_CONCAT_STRING_2(TH_VERSION_MINOR, .) TH_CONCAT_STRING_2(TH_VERSION_PATCH, )
+#define TH_VERSION                          \
+    TH_CONCAT_STRING_2(TH_VERSION_MAJOR, .) \
+    TH_CONCAT_STRING_2(TH_VERSION_MINOR, .) TH_CONCAT_STRING_2(TH_VERSION_PATCH, )
 
 /** The release of the library that is running. */
 TH_API const char *THVersion(void);

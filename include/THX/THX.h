@@ -3,21 +3,20 @@
 #define THX_INC
 
 #include "THXControls.h"
+#include "THXConvolution.h"
 #include "THXDLPack.h"
 #include "THXFactories.h"
 #include "THXIndexing.h"
+#include "THXMatrices.h"
 #include "THXNormalization.h"
 #include "THXOrder.h"
 #include "THXPointwise.h"
-#include "THXRecurrent.h"
-#include "THXMatrices.h"
-#include "THXPointwise.h"
-#include "THXSparse.h"
-#include "THXReductions.h"
-#include "THXTensor.h"
-#include "THXViews.h"
-#include "THXConvolution.h"
 #include "THXPooling.h"
 #include "THXQuantized.h"
+#include "THXRecurrent.h"
+#include "THXReductions.h"
+#include "THXSparse.h"
+#include "THXTensor.h"
+#include "THXViews.h"
 
 #endif

@@ -78,7 +78,7 @@ static size_t write_binary(th_stream *stream, th_type type, const void *data, si
     if (!narrowing && !stream->swap_bytes)
         return stream->medium->write(stream, data, count * width) / width;
 
-    int32_t chunk[CHUNK_BYTES / sizeof(int32_t)];
+    int32_t chunk[CHUNK_BYTES / sizeof(int32_t)] = {0};
     size_t done = 0;
     while (done < count) {
         const size_t wanted = THMin(count - done, CHUNK_BYTES / width);

@@ -74,7 +74,7 @@ static inline bool t7_has_items(const THT7Value *value)
     return value && value->class.payload >= T7_ONE_VALUE && value->class.payload <= T7_LIST;
 }
 
-THStatus t7_out_of_memory(void);
+#define t7_out_of_memory() th_fail(TH_NO_MEMORY, "out of memory: could not allocate a value")
 THStatus t7_new(THT7 **t7);
 /* A value with room for `length` bytes, which are copied from `bytes` unless that is NULL. */
 THStatus t7_new_value(THT7 *t7, t7_tag tag, const char *bytes, size_t length, THT7Value **result);

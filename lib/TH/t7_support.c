@@ -38,11 +38,6 @@ t7_class t7_class_named(const char *name)
     return (t7_class){.payload = T7_ONE_VALUE};
 }
 
-THStatus t7_out_of_memory(void)
-{
-    return th_fail(TH_NO_MEMORY, "out of memory: could not allocate a value");
-}
-
 /* A balanced tree, which no choice of object numbers can slow down. */
 
 typedef struct {

@@ -1,4 +1,5 @@
-/* The toolkit's libraries: loading the big ones on first use, and handles for the calling thread. CUDA back end only. */
+/* The toolkit's libraries: loading the big ones on first use, and handles for the calling thread. CUDA back end only.
+ */
 #pragma once
 
 #include <cublas_v2.h>
@@ -13,7 +14,7 @@ typedef struct {
     const struct thc_symbol {
         const char *name;
         void *pointer; /* the address of the function pointer to set */
-    } *symbols;        /* ends with a NULL name */
+    } * symbols;       /* ends with a NULL name */
     bool loaded;       /* private */
 } thc_library;
 

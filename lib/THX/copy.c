@@ -2,14 +2,16 @@
 #include "THX/sparse.h"
 
 /* The typed copies are named after both types. */
-#define EACH_SOURCE(function, ...)                                                                           \
-    switch (from_type) {                                                                                     \
-        FROM(function, Byte, __VA_ARGS__)                                                                    \
-        FROM(function, Char, __VA_ARGS__)                                                                    \
-        FROM(function, Short, __VA_ARGS__)                                                                   \
-        FROM(function, Int, __VA_ARGS__) FROM(function, Long, __VA_ARGS__) FROM(function, Half, __VA_ARGS__) \
-            FROM(function, Float, __VA_ARGS__) FROM(function, Double, __VA_ARGS__) default:;                 \
+// clang-format off
+#define EACH_SOURCE(function, ...)                                             \
+    switch (from_type) {                                                       \
+        FROM(function, Byte, __VA_ARGS__)  FROM(function, Char, __VA_ARGS__)   \
+        FROM(function, Short, __VA_ARGS__) FROM(function, Int, __VA_ARGS__)    \
+        FROM(function, Long, __VA_ARGS__)  FROM(function, Half, __VA_ARGS__)   \
+        FROM(function, Float, __VA_ARGS__) FROM(function, Double, __VA_ARGS__) \
+    default:;                                                                  \
     }
+// clang-format on
 #define FROM(function, Name, ...)    \
     case TH_##Name:                  \
         function##Name(__VA_ARGS__); \

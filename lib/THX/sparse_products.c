@@ -8,6 +8,7 @@ typedef struct {
 
 static entries entries_of(const THXTensor *sparse, bool transposed)
 {
+    THX_REQUIRE(sparse->values, "one of the matrices must be sparse");
     THX_REQUIRE(sparse->values->shape.rank == 1, "a sparse matrix must have a number for each entry, not values of %s",
                 THX_TEXT(&sparse->values->shape));
     return (entries){thx_select(sparse->indices, 0, transposed), thx_select(sparse->indices, 0, !transposed),

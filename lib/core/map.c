@@ -23,7 +23,7 @@ static THStatus run(th_call *call, const th_formula *formula, const th_view *con
     const int inputs = rows[formula->op].inputs;
     struct th_map map;
     map.formula = *formula;
-    map.type = views[inputs > 0]->type;
+    map.type = views[inputs > 0]->type; // NOLINT(clang-analyzer-core.NullDereference): a row has its inputs
     map.in_order = th_may_overlap_itself(views[0]);
     th_plan(&map.loop, views, 1 + inputs, map.in_order ? TH_ROW_MAJOR : TH_MEMORY_ORDER);
     return call->backend->map(call, &map);

@@ -94,7 +94,7 @@ static THStatus grow_list(int64_t **list, int length)
 static THStatus make_room(th_call *call, th_arg arg, th_storage *storage, ptrdiff_t offset, const th_view *layout)
 {
     th_tensor *tensor = arg.tensor;
-    if (layout->shape.rank == 0)
+    if (layout->shape.rank <= 0)
         return TH_OK;
     if (layout->shape.rank > tensor->nDimension) {
         TH_TRY(grow_list(&tensor->size, layout->shape.rank));

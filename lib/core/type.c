@@ -29,10 +29,11 @@ th_scalar th_scalar_negative(th_type type, th_scalar a)
     return th_scalar_product(type, a, th_scalar_of(type, -1));
 }
 
+// clang-format off
 #define EACH_PLAIN_TYPE(X)                                                                            \
-    X(Byte, uint8_t, i)                                                                               \
-    X(Char, int8_t, i) X(Short, int16_t, i) X(Int, int32_t, i) X(Long, int64_t, i) X(Float, float, f) \
-        X(Double, double, f)
+    X(Byte, uint8_t, i) X(Char, int8_t, i) X(Short, int16_t, i) X(Int, int32_t, i) X(Long, int64_t, i) \
+    X(Float, float, f)  X(Double, double, f)
+// clang-format on
 
 th_scalar th_load(th_type type, const void *element)
 {

@@ -36,8 +36,8 @@ TYPED_TEST(shapes_may_differ_if_the_counts_agree)
 {
     for (int trial = 0; trial < 20; trial++)
         TYPED(check_sum)
-        (POISONED(SHAPE(4, 6), ANY_OUTPUT), RANDOM(SHAPE(4, 6), ANY_INPUT, 0, 50),
-         RANDOM(SHAPE(3, 2, 4), ANY_INPUT, 0, 50));
+    (POISONED(SHAPE(4, 6), ANY_OUTPUT), RANDOM(SHAPE(4, 6), ANY_INPUT, 0, 50),
+     RANDOM(SHAPE(3, 2, 4), ANY_INPUT, 0, 50));
 }
 
 TYPED_TEST(the_result_may_be_an_input)

@@ -240,7 +240,7 @@ TYPED_TEST(topk_of_a_long_slice_finds_the_few_at_its_ends)
     LongTensor *indices = empty_tensor(OF(Long));
     CALL(topk, values, indices, tensor_of(OF(Real), SHAPE(length), OFFSET, elements), 5, 0, true, true);
     ASSERT_ELEMENTS(values, 9, 5, 5, 0, 0);
-    ASSERT_ELEMENTS(indices, length - 1, 0, length / 2, 1, 2);
+    ASSERT_ELEMENTS(indices, length - 1, 0, length >> 1, 1, 2);
 }
 
 TYPED_TEST(sort_may_overwrite_its_input)
@@ -260,7 +260,7 @@ TYPED_TEST(sortKeyValueInplace_moves_values_with_their_keys)
         const sample x = sample_of(TYPE, SHAPE(lengths[i], 2), 0, ANY_OUTPUT, i % 2 ? SPECIAL : TIED, i < 2);
         value *rows = test_alloc(2 * x.length, sizeof *rows);
         for (int64_t j = 0; j < 2 * x.length; j++) {
-            rows[j] = (j / 2) * 10000000000 - 7;
+            rows[j] = (j >> 1) * 10000000000 - 7;
             x.sorted[j].position = x.sorted[j].position * 10000000000 - 7;
         }
         LongTensor *values = tensor_of(OF(Long), x.s, ANY_OUTPUT, rows);

@@ -48,7 +48,7 @@ TYPED_TEST(masks_reach_the_end_of_a_huge_tensor)
     CALL(set2d, mask, SIDE - 1, SIDE - 1, 1);
     CALL(maskedCopy, t, mask, VECTOR(8, 9));
     CALL(nonzero, found, t);
-    ASSERT_ELEMENTS(found, SIDE / 2, 3, SIDE - 1, SIDE - 1);
+    ASSERT_ELEMENTS(found, SIDE >> 1, 3, SIDE - 1, SIDE - 1);
     CALL(maskedSelect, selected, t, mask);
     ASSERT_ELEMENTS(selected, 8, 9);
 

@@ -31,7 +31,7 @@ static void set_layout(array *a, int rank, const int64_t *size, const int64_t *s
             set_layout(a, tensor->nDimension, tensor->size, tensor->stride);                           \
         else if (storage)                                                                              \
             set_layout(a, storage->size > 0, (int64_t[]){storage->size}, (int64_t[]){1});              \
-        if (a->rank > 0) {                                                                             \
+        if (storage && a->rank > 0) {                                                                  \
             a->offset = tensor ? tensor->storageOffset : 0;                                            \
             a->data = (const char *)(storage->data + a->offset);                                       \
             a->storage_size = storage->size;                                                           \

@@ -210,6 +210,6 @@ path path_of(const node *n)
         start -= length;
         memcpy(tail + start, n->step, length);
     }
-    strcpy(stpcpy(result.text, result.whole ? "" : "..."), tail + start + (tail[start] == '.'));
+    stpcpy(stpcpy(result.text, result.whole ? "" : "..."), tail + start + (tail[start] == '.'));
     return result;
 }

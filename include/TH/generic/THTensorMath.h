@@ -1,6 +1,7 @@
 /* The op families, for one type. */
 #include "THTensorBatchNorm.h"
 #include "THTensorBlas.h"
+#include "THTensorConv.h"
 #include "THTensorHistogram.h"
 #include "THTensorIndex.h"
 #include "THTensorLapack.h"
@@ -11,5 +12,4 @@
 #include "THTensorReduce.h"
 #include "THTensorShape.h"
 #include "THTensorSoftmax.h"
-#include "THTensorConv.h"
 #include "THTensorWindow.h"

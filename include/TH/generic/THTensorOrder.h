@@ -4,7 +4,8 @@
 /** A stable sort: equal elements keep their order, in either direction. */
 TH_API void THTensor_(sort)(THTensor *values, THLongTensor *indices, THTensor *t, int dim, int descending);
 /** The first k elements that sort would give, in that order only if `sorted`. */
-TH_API void THTensor_(topk)(THTensor *values, THLongTensor *indices, THTensor *t, int64_t k, int dim, int largest, int sorted);
+TH_API void THTensor_(topk)(THTensor *values, THLongTensor *indices, THTensor *t, int64_t k, int dim, int largest,
+                            int sorted);
 
 /* These give one value of each slice, and the first index at which it occurs. `indices` may be NULL. */
 

@@ -7,12 +7,17 @@ TH_API void THTensor_(maxPool)(THTensor *result, THLongTensor *indices, THTensor
 #if defined(TH_REAL_IS_FLOAT) || defined(TH_REAL_IS_DOUBLE)
 TH_API void THTensor_(avgPool)(THTensor *result, THTensor *input, const THPooling *pooling);
 /** These two use only the shape of `input`. An index outside its window is ignored, and outside its plane an error. */
-TH_API void THTensor_(maxPoolBackward)(THTensor *gradInput, THTensor *gradOutput, THLongTensor *indices, THTensor *input, const THPooling *pooling);
-TH_API void THTensor_(avgPoolBackward)(THTensor *gradInput, THTensor *gradOutput, THTensor *input, const THPooling *pooling);
+TH_API void THTensor_(maxPoolBackward)(THTensor *gradInput, THTensor *gradOutput, THLongTensor *indices,
+                                       THTensor *input, const THPooling *pooling);
+TH_API void THTensor_(avgPoolBackward)(THTensor *gradInput, THTensor *gradOutput, THTensor *input,
+                                       const THPooling *pooling);
 #endif
 
 /** `input` is batch x in x space, and `weight` is out x in / groups x window, or in x out / groups x window if
  * transposed. `bias` has one element for each output channel, or is NULL. */
-TH_API void THTensor_(convolution)(THTensor *result, THTensor *input, THTensor *weight, THTensor *bias, const THConvolution *settings);
+TH_API void THTensor_(convolution)(THTensor *result, THTensor *input, THTensor *weight, THTensor *bias,
+                                   const THConvolution *settings);
 /** Gradients that are not wanted are NULL. */
-TH_API void THTensor_(convolutionBackward)(THTensor *gradInput, THTensor *gradWeight, THTensor *gradBias, THTensor *gradOutput, THTensor *input, THTensor *weight, const THConvolution *settings);
+TH_API void THTensor_(convolutionBackward)(THTensor *gradInput, THTensor *gradWeight, THTensor *gradBias,
+                                           THTensor *gradOutput, THTensor *input, THTensor *weight,
+                                           const THConvolution *settings);

@@ -15,7 +15,8 @@ TH_API void THVector_(cmul)(real *z, const real *x, const real *y, const ptrdiff
 TH_API void THVector_(cdiv)(real *z, const real *x, const real *y, const ptrdiff_t n);
 
 /** Draws from a normal distribution; `size` must be at least 16. */
-TH_API void THVector_(normal_fill)(real *data, const int64_t size, struct THGenerator *generator, const real mean, const real stddev);
+TH_API void THVector_(normal_fill)(real *data, const int64_t size, struct THGenerator *generator, const real mean,
+                                   const real stddev);
 
 #ifdef TH_TORCH7
 /** Does nothing. */

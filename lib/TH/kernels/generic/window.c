@@ -179,8 +179,8 @@ KERNEL(compute_padded_features)
     const int64_t end = ((axis[0].windows - 1) * height + axis[1].windows - 1) * width + axis[2].windows;
     for (int64_t first = 0; first < end; first += BLOCK)
         TYPED(filter_block)
-        (padded, copy + first, (real *)p->filters + filter * p->sliding.taps,
-         p->bias ? LOAD(((real *)p->bias)[filter]) : 0);
+    (padded, copy + first, (real *)p->filters + filter * p->sliding.taps,
+     p->bias ? LOAD(((real *)p->bias)[filter]) : 0);
     int64_t row = plane * axis[0].windows * axis[1].windows;
     for (int64_t z = 0; z < axis[0].windows; z++)
         for (int64_t y = 0; y < axis[1].windows; y++)
