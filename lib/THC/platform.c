@@ -7,9 +7,20 @@
 #include "THC/THCGeneral.h"
 #include "THC/runtime.h"
 
+/* Atomic sums of bytes and shorts work on the word around them, so a block must end on a whole one. */
+static size_t whole_words(size_t bytes)
+{
+    return bytes > SIZE_MAX - sizeof(uint32_t) ? bytes : bytes + -bytes % sizeof(uint32_t);
+}
+
+static cudaError_t cuda_malloc(void **data, size_t bytes)
+{
+    return cudaMalloc(data, whole_words(bytes));
+}
+
 static cudaError_t cuda_malloc_managed(void **data, size_t bytes)
 {
-    return cudaMallocManaged(data, bytes, cudaMemAttachGlobal);
+    return cudaMallocManaged(data, whole_words(bytes), cudaMemAttachGlobal);
 }
 
 static cudaError_t cuda_malloc_pinned(void **data, size_t bytes)
@@ -30,7 +41,7 @@ static const thc_platform_table cuda_platform = {
     .get_last_error = cudaGetLastError,
     .device_synchronize = cudaDeviceSynchronize,
     .mem_get_info = cudaMemGetInfo,
-    .malloc = cudaMalloc,
+    .malloc = cuda_malloc,
     .malloc_managed = cuda_malloc_managed,
     .free = cudaFree,
     .malloc_pinned = cuda_malloc_pinned,
