@@ -384,6 +384,18 @@ TYPED_TEST(logsumexp_fills_a_row_of_another_matrix)
     ASSERT_ELEMENTS(matrix, 7, 7, 1000, 2000);
 }
 
+#if IS_TYPE(Float)
+TYPED_TEST(a_sum_survives_partial_sums_past_the_types_range)
+{
+    value elements[130] = {[129] = 0x1p100L};
+    for (int i = 0; i < 128; i++)
+        elements[i] = i < 64 ? 0x1p127L : -0x1p127L;
+    Tensor *r = EMPTY();
+    CALL(sum, r, tensor_of(OF(Real), SHAPE(130), DENSE, elements), 0, 0);
+    ASSERT_ELEMENTS(r, 0x1p100L);
+}
+#endif
+
 TYPED_TEST(a_long_sum_stays_accurate_and_repeats)
 {
     const int64_t n = 1 << 19;

@@ -1,5 +1,6 @@
 /* Reductions and scans. With keepdim = 0 a reduced dimension is dropped, but at least one remains. Floating sums
- * accumulate in double, and integer ones wrap in 64 bits. Reductions repeat bit for bit, and NaN propagates. */
+ * accumulate pairwise or in double, and integer ones wrap in 64 bits. Reductions repeat bit for bit, and NaN
+ * propagates. */
 
 TH_API void THTensor_(sum)(THTensor *result, THTensor *t, int dim, int keepdim);
 TH_API void THTensor_(prod)(THTensor *result, THTensor *t, int dim, int keepdim);

@@ -62,6 +62,38 @@ TH_INLINE bool gives_index(th_fold fold)
 #define TH_GENERIC_FILE "TH/kernels/generic/reduce.c"
 #include "TH/THGenerateAllTypes.h"
 
+/* Widening each Float costs more than loading it from the cache. So a row's sum that will be rounded to Float anyway
+ * adds four at a time, pairwise, and widens that. The plain loop takes the rest, or all of a leaf whose sum is not
+ * finite. */
+TH_VECTORIZED static void row_by_fours(const leaf *l, th_scalar *first, th_scalar *second)
+{
+    enum { SPAN = 16 };
+    const float *x = (const float *)l->data;
+    double lanes[SPAN] = {0}, sum = 0;
+    int done = 0;
+    for (; l->along == 1 && done + 4 * SPAN <= l->length; done += 4 * SPAN) {
+        const float *at = x + done;
+        prefetch_ahead(at, sizeof *x * 4 * SPAN);
+#pragma omp simd
+        for (int j = 0; j < SPAN; j++)
+            lanes[j] += (at[j] + at[j + SPAN]) + (at[j + 2 * SPAN] + at[j + 3 * SPAN]);
+    }
+    for (int j = 0; j < SPAN; j++)
+        sum += lanes[j];
+    if (!isfinite(sum))
+        sum = done = 0;
+
+    leaf rest = *l;
+    rest.data = (const char *)(x + done);
+    rest.length -= done;
+    first->f = 0;
+    if (rest.length > 0)
+        row_sum_Float(&rest, first, second);
+    first->f += sum;
+}
+
+static const fold_loops by_fours = {columns_sum_Float, row_by_fours, merge_sum_Float, TH_Long};
+
 typedef struct {
     const struct th_reduce *problem;
     const fold_loops *loops;
@@ -170,6 +202,8 @@ THStatus th_cpu_reduce(th_call *call, const struct th_reduce *problem)
     const int64_t count = problem->length * problem->runs.count;
 
     job j = {.problem = problem, .loops = &loops[slices->type[TH_SLICE]][problem->fold]};
+    if (problem->fold == TH_FOLD_sum && slices->type[TH_SLICE] == TH_Float && slices->type[TH_FIRST_RESULT] == TH_Float)
+        j.loops = &by_fours;
     j.by_rows = problem->length >= SHORT_RUN && (slices->size[0] < 8 || problem->stride < slices->stride[0][TH_SLICE]);
     const int64_t widest = j.by_rows ? th_min(th_ceil_div(ROW_LEAF, problem->length), MAX_WIDTH) : MAX_WIDTH;
     j.groups_per_row = th_ceil_div(slices->size[0], widest);
