@@ -84,6 +84,13 @@ static THStatus set_stream(void *handle, cudaStream_t stream)
 
 static const thc_handle_kind solver_kind = {create_solver, set_stream, destroy_solver};
 
+/* Some routines read parts of their workspace that they have not written, which initcheck would report. */
+static THStatus zeroed_scratch(th_call *call, int64_t count, size_t item_bytes, void **data)
+{
+    TH_TRY(th_scratch(call, count, item_bytes, data));
+    return THC_STATUS(cudaMemsetAsync(*data, 0, count * item_bytes, thc_stream(call)));
+}
+
 /* Inside a routine: asks for the size of the workspace with the first list of arguments, then runs with the second, in
  * which `work` and `lwork` stand for it. */
 #define ARGUMENTS(...) __VA_ARGS__
@@ -92,7 +99,7 @@ static const thc_handle_kind solver_kind = {create_solver, set_stream, destroy_s
         int lwork = 0;                                                               \
         void *work = NULL;                                                           \
         TH_TRY(TYPED_DN(p, name##_bufferSize, s->handle, ARGUMENTS sizing, &lwork)); \
-        TH_TRY(th_scratch(call, lwork, th_width(p->type), &work));                   \
+        TH_TRY(zeroed_scratch(call, lwork, th_width(p->type), &work));               \
         TH_TRY(TYPED_DN(p, name, s->handle, ARGUMENTS running));                     \
     } while (0)
 
@@ -104,7 +111,7 @@ typedef struct {
 
 static THStatus borrow(th_call *call, workspaces *w)
 {
-    TH_TRY(th_scratch(call, (int64_t)w->device_bytes, 1, &w->device));
+    TH_TRY(zeroed_scratch(call, (int64_t)w->device_bytes, 1, &w->device));
     return th_host_scratch(call, (int64_t)w->host_bytes, 1, &w->host);
 }
 
@@ -155,7 +162,7 @@ static THStatus singular_values_batch(th_call *call, const solver *s, const stru
     void *work = NULL;
     TH_TRY(TYPED_DN(p, gesvdjBatched_bufferSize, s->handle, job_of(p), m, n, p->a.data, p->a.leading, p->values, u, m,
                     v, n, &lwork, s->jacobi, p->batches));
-    TH_TRY(th_scratch(call, lwork, th_width(p->type), &work));
+    TH_TRY(zeroed_scratch(call, lwork, th_width(p->type), &work));
     return TYPED_DN(p, gesvdjBatched, s->handle, job_of(p), m, n, p->a.data, p->a.leading, p->values, u, m, v, n, work,
                     lwork, p->info, s->jacobi, p->batches);
 }

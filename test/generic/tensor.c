@@ -17,7 +17,9 @@ TYPED_TEST(constructors_and_resizes_give_contiguous_shapes)
     ASSERT_SHAPE(OWN(CALL(newWithSize, sizes_of(SHAPE(4, 1)), NULL)), SHAPE(4, 1));
     Tensor *t = OWN(CALL(newWithSize4d, 1, 2, 3, 4));
     ASSERT_STRIDES(t, 24, 12, 4, 1);
+    STORAGE(fill)(PASS_STATE t->storage, REAL(7));
     CALL(resize5d, t, 2, 1, 2, 3, 4);
+    ck_assert(VALUE(STORAGE(get)(PASS_STATE t->storage, 23)) == 7);
     ck_assert(CALL(size, t, 4) == 4 && CALL(stride, t, 0) == 24 && t->storage->size == 48);
     CALL(resize4d, t, 1, 1, 1, 2);
     ck_assert(CALL(isSize, t, sizes_of(SHAPE(1, 1, 1, 2))) && t->storage->size == 48);
