@@ -1,7 +1,9 @@
 # Options, and what this machine has.
 BUILD ?= build
 CFLAGS ?= -O2
-CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(firstword $(realpath $(shell command -v nvcc)) \
+# The nvcc on the PATH may be a link or a wrapper, so it is asked where it lives.
+NVCC_ON_PATH = $(shell nvcc --dryrun -E -x cu /dev/null 2>&1 | sed -n 's|.* _HERE_=\(.*\)|\1/nvcc|p' | head -n 1)
+CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(firstword $(realpath $(NVCC_ON_PATH)) \
 	$(wildcard /usr/local/cuda/bin/nvcc $(CURDIR)/.toolkit/cuda/bin/nvcc)))
 CUDA_HOME := $(CUDA_HOME)
 CUDA ?= $(if $(wildcard $(CUDA_HOME)/bin/nvcc),1,0)
