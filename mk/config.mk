@@ -17,7 +17,7 @@ IS_CLANG := $(findstring clang,$(shell $(CC) --version 2>/dev/null))
 # Inner loops join tests with & and |, so that they vectorise, and carry hints that clang may not know or follow.
 CLANG_WARNINGS := -Wno-bitwise-instead-of-logical -Wno-bitwise-conditional-parentheses -Wno-unknown-pragmas -Wno-pass-failed
 WARNINGS := -Wall -Wextra -Wshadow$(if $(IS_CLANG), $(CLANG_WARNINGS)) $(if $(WERROR),-Werror)
-NO_CLOBBER_WARNING := $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)),,-Wno-clobbered)
+NO_CLOBBER_WARNING := $(if $(IS_CLANG),,-Wno-clobbered)
 INCLUDES := -I. -Iinclude -Ilib
 # Every typed tensor is handed to the core as one struct, hence no strict aliasing.
 C_FLAGS := -std=c11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-strict-aliasing -fwrapv -fno-math-errno \

@@ -43,7 +43,7 @@ fi
 if $needs_toolkit; then
     echo "Installing the CUDA Toolkit into .toolkit (about 1 GB to download)"
     rm -rf .toolkit
-    python3 -m pip install --quiet --disable-pip-version-check --no-deps --only-binary :all: \
+    PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --disable-pip-version-check --no-deps --only-binary :all: \
         --target .toolkit/wheels --requirement mk/toolkit.txt
     (
         # The wheels lack the names under which the linker and nvcc look for libraries.

@@ -28,48 +28,22 @@ DEFINE_SETTER(quiet, isQuiet, 1)
 DEFINE_SETTER(pedantic, isQuiet, 0)
 DEFINE_SETTER(clearError, hasError, 0)
 
-int THFile_isOpened(THFile *self)
-{
-    return self->vtable->isOpened(self);
-}
+// clang-format off
+#define QUERY(Result, name, parameters, call) Result THFile_##name parameters { return self->vtable->call; }
+#define ACTION(name, parameters, call) void THFile_##name parameters { self->vtable->call; }
 
-size_t THFile_readStringRaw(THFile *self, const char *format, char **str)
-{
-    return self->vtable->readString(self, format, str);
-}
-
-size_t THFile_writeStringRaw(THFile *self, const char *str, size_t size)
-{
-    return self->vtable->writeString(self, str, size);
-}
-
-void THFile_synchronize(THFile *self)
-{
-    self->vtable->synchronize(self);
-}
-
-void THFile_seek(THFile *self, size_t position)
-{
-    self->vtable->seek(self, position);
-}
-
-void THFile_seekEnd(THFile *self)
-{
-    self->vtable->seekEnd(self);
-}
-
-size_t THFile_position(THFile *self)
-{
-    return self->vtable->position(self);
-}
-
-void THFile_close(THFile *self)
-{
-    self->vtable->close(self);
-}
+QUERY(int,    isOpened,       (THFile *self),                                 isOpened(self))
+QUERY(size_t, position,       (THFile *self),                                 position(self))
+QUERY(size_t, readStringRaw,  (THFile *self, const char *format, char **str), readString(self, format, str))
+QUERY(size_t, writeStringRaw, (THFile *self, const char *str, size_t size),   writeString(self, str, size))
+ACTION(seek,                  (THFile *self, size_t position),                seek(self, position))
+ACTION(seekEnd,               (THFile *self),                                 seekEnd(self))
+ACTION(synchronize,           (THFile *self),                                 synchronize(self))
+ACTION(close,                 (THFile *self),                                 close(self))
 
 void THFile_free(THFile *self)
 {
     if (self)
         self->vtable->free(self);
 }
+// clang-format on
