@@ -46,7 +46,7 @@ $(OBJ)/THC/functions.o: $(call objects,,lib/THC/*.c) $(call objects,THC/,$(SHARE
 
 LINK_SHARED = ln -sf $(@F) $@.$(ABI_VERSION) && \
 	$(CC) -shared -fopenmp $(LDFLAGS) -Wl,-soname,$(@F).$(ABI_VERSION),--no-undefined,-z,nodelete,-Bsymbolic-functions \
-	-Wl,--version-script=mk/exports.map,-rpath,'$$ORIGIN' -o $@ $(filter %.o %.so,$^) $(BLAS_LIBS) -lm -ldl
+	-Wl,--version-script=mk/exports.map,-rpath,'$$ORIGIN:$$ORIGIN/rekindle/cuda/lib64' -o $@ $(filter %.o %.so,$^) $(BLAS_LIBS) -lm -ldl
 
 $(BUILD)/lib/libTH.so: $(COMMON_OBJECTS) $(TH_OBJECTS) mk/exports.map
 	@mkdir -p $(@D) && echo "  link $@"

@@ -29,9 +29,13 @@ static: $(NAMES:%=$(BUILD)/lib/lib%.a)
 DESCRIPTION_TH := Typed tensors on the CPU
 DESCRIPTION_THC := Typed tensors on the GPU
 DESCRIPTION_THX := One tensor handle for every type and device, with high-level ops
+# A toolkit from `make deps` would go with the checkout, so its headers and libraries are installed beside ours.
+OWN_TOOLKIT := $(and $(HAS_THC),$(filter $(CURDIR)/%,$(CUDA_HOME)))
+INSTALLED_CUDA = $(if $(OWN_TOOLKIT),$(LIBDIR)/rekindle/cuda,$(CUDA_HOME))
+CUDA_RUNTIME = -L$(INSTALLED_CUDA)/lib64 -Wl,-rpath,$(INSTALLED_CUDA)/lib64 -lcudart
 PRIVATE_LIBS_TH = $(BLAS_LIBS) -fopenmp -ldl
-PRIVATE_LIBS_THC = -L$(CUDA_LIB) -lcublas -lstdc++
-PRIVATE_LIBS_THX = $(if $(HAS_THC),-lTHC $(CUDA_LIBS) -lstdc++)
+PRIVATE_LIBS_THC = -lcublas -lstdc++
+PRIVATE_LIBS_THX = $(if $(HAS_THC),-lTHC $(CUDA_RUNTIME) $(PRIVATE_LIBS_THC))
 
 # For a name such as THC-torch7, these give THC and -torch7.
 library_of = $(firstword $(subst -, ,$(1)))
@@ -47,11 +51,10 @@ install_template = sed -e 's|@NAME@|$(3)|g; s|@LIBRARY@|$(call library_of,$(3))|
 	-e 's|@DESCRIPTION@|$(DESCRIPTION_$(call library_of,$(3)))$(if $(call flavour_of,$(3)), for Torch7)|' \
 	-e 's|@REQUIRES@|$(call required_by,$(3))|; s|@REQUIRED_TARGETS@|$(addprefix Rekindle::,$(call required_by,$(3)))|' \
 	-e 's|@PRIVATE_LIBS@|$(PRIVATE_LIBS_$(call library_of,$(3)))|' \
-	-e 's|@CUDA_CFLAGS@|$(call for_thc,$(3),-I$(CUDA_HOME)/include)|' \
-	-e 's|@CUDA_INCLUDEDIR@|$(call for_thc,$(3),"$(CUDA_HOME)/include")|' \
+	-e 's|@CUDA_CFLAGS@|$(call for_thc,$(3),-I$(INSTALLED_CUDA)/include)|' \
+	-e 's|@CUDA_INCLUDEDIR@|$(call for_thc,$(3),"$(INSTALLED_CUDA)/include")|' \
 	-e 's|@CUDA_RUNTIME@|$(call for_thc,$(3),$(CUDA_RUNTIME))|' mk/package/$(1).in | \
 	install -Dm644 /dev/stdin '$(DESTDIR)$(LIBDIR)/$(2)'
-CUDA_RUNTIME = -L$(CUDA_LIB) -Wl,-rpath,$(CUDA_LIB) -lcudart
 
 # $(call install_library,name,build folder)
 define install_library
@@ -65,8 +68,8 @@ define install_library
 
 endef
 
-.PHONY: install install-torch7 install-cmake-package uninstall
-install: all static install-cmake-package
+.PHONY: install install-torch7 install-toolkit install-cmake-package uninstall
+install: all static install-toolkit install-cmake-package
 	$(foreach name,$(NAMES),$(call install_library,$(name),$(BUILD)))
 	@install -m644 $(NAMES:%=$(BUILD)/lib/lib%.a) '$(DESTDIR)$(LIBDIR)'
 	@install -Dm644 $(DECLARATIONS) -t '$(DESTDIR)$(PREFIX)/share/rekindle'
@@ -74,11 +77,17 @@ install: all static install-cmake-package
 	@echo "installed $(NAMES) in $(DESTDIR)$(PREFIX)"
 
 # Torch7's own packages link with -lTH, which finds this flavour in $(LIBDIR)/torch7.
-install-torch7: torch7 install-cmake-package
+install-torch7: torch7 install-toolkit install-cmake-package
 	$(foreach name,$(TORCH7_NAMES),$(call install_library,$(name),$(BUILD)/torch7))
 	@install -d '$(DESTDIR)$(LIBDIR)/torch7'
 	@for name in $(TORCH7_NAMES:-torch7=); do ln -sf ../lib$$name-torch7.so '$(DESTDIR)$(LIBDIR)'/torch7/lib$$name.so; done
 	@echo "installed $(TORCH7_NAMES) in $(DESTDIR)$(PREFIX)"
+
+install-toolkit:
+ifneq ($(OWN_TOOLKIT),)
+	@rm -rf '$(DESTDIR)$(INSTALLED_CUDA)' && install -d '$(DESTDIR)$(INSTALLED_CUDA)'
+	@cp -RH $(CUDA_HOME)/include $(CUDA_LIB) '$(DESTDIR)$(INSTALLED_CUDA)'
+endif
 
 install-cmake-package:
 	@$(call install_template,RekindleConfig.cmake,cmake/Rekindle/RekindleConfig.cmake)
@@ -94,8 +103,9 @@ uninstall:
 	@rm -f $(call in_libdir,torch7/libTH.so torch7/libTHC.so \
 		$(patsubst %,cmake/Rekindle/%.cmake,$(EVERY_NAME) RekindleConfig RekindleConfigVersion) \
 		$(foreach name,$(EVERY_NAME),pkgconfig/$(name).pc $(addprefix lib$(name).,a so so.$(ABI_VERSION) so.$(VERSION))))
+	@rm -rf $(call in_libdir,rekindle/cuda)
 	@for folder in $(call in_prefix,$(addprefix include/,TH THC THX torch7) share/rekindle) \
-		$(call in_libdir,torch7 cmake/Rekindle); do [ ! -d "$$folder" ] || find "$$folder" -type d -empty -delete; done
+		$(call in_libdir,torch7 rekindle cmake/Rekindle); do [ ! -d "$$folder" ] || find "$$folder" -type d -empty -delete; done
 
 .PHONY: dist docs
 dist:

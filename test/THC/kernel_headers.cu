@@ -253,6 +253,8 @@ TEST(device_tensors_change_rank_only_when_their_strides_allow)
 TEST(thrust_takes_its_memory_from_the_state)
 {
     NEEDS_GPU();
+    if (!THCState_isCachingAllocatorEnabled(state))
+        SKIP("it reads the caching allocator's statistics");
     const float *first = THCudaTensor_data(state, make({4}, DENSE, {3, 9, -2, 5}));
     THCThrustAllocator allocator(state);
     THCCachingAllocator_resetPeaks(0);

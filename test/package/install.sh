@@ -40,6 +40,7 @@ for name in $names; do
     check_client "$scratch/static"
     ! ldd "$scratch/static" | grep libTH || fail "the static $name needs a shared one"
 done
+! ldd "$prefix"/lib/*.so | grep -F -e "$PWD/" -e 'not found' || fail "the libraries need the checkout"
 ! ldd "$scratch/TH" | grep 'libcu' || fail "a client of TH alone needs CUDA"
 [ ! -e "$scratch/THC" ] || ! ldd "$scratch/THC" | grep 'libcuda\.so' || fail "a client of THC needs the driver"
 "$prefix/bin/t7dump" --help >/dev/null
