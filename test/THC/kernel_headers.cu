@@ -247,7 +247,8 @@ TEST(device_tensors_change_rank_only_when_their_strides_allow)
     ck_assert_int_eq((THCDeviceTensor<float, 1>().numElements()), 0);
     ASSERT_RAISES(swapped.downcastInner<2>(), "cannot be merged");
     ASSERT_RAISES(swapped.zero(), "must be contiguous");
-    ASSERT_RAISES((toDeviceTensor<float, 2>(state, make({1}, DENSE, {0}))), "has 1 dimensions, not 2");
+    THCudaTensor *vector = make({1}, DENSE, {0});
+    ASSERT_RAISES((toDeviceTensor<float, 2>(state, vector)), "has 1 dimensions, not 2");
 }
 
 TEST(thrust_takes_its_memory_from_the_state)
