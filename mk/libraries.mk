@@ -12,7 +12,8 @@ THC_FLAVOUR := $(OBJ)/lib/flavour/THC.c.o
 LIBRARIES := $(BUILD)/lib/libTH.so $(if $(filter 1,$(CUDA)),$(BUILD)/lib/libTHC.so)
 HEADERS := $(addprefix $(BUILD)/,$(shell find include/TH $(if $(filter 1,$(CUDA)),include/THC) -type f))
 
-.PHONY: all
+.PHONY: all kernels
+kernels: $(KERNELS:%=$(KERNEL_OBJ)/%.o)
 all: $(LIBRARIES) $(HEADERS)
 
 $(BUILD)/include/%: include/%

@@ -13,6 +13,18 @@ namespace thc
 constexpr int WARP = 32;
 constexpr unsigned ALL_LANES = 0xFFFFFFFFU;
 
+/* Asks for room for that many blocks on a multiprocessor, or for as many as the architecture holds. */
+#define THC_LAUNCH_BOUNDS(threads, blocks) \
+    __launch_bounds__(threads,             \
+                      (threads) * (blocks) <= THC_RESIDENT_THREADS ? (blocks) : THC_RESIDENT_THREADS / (threads))
+#if __CUDA_ARCH__ == 750
+#define THC_RESIDENT_THREADS 1024
+#elif __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+#define THC_RESIDENT_THREADS 2048
+#else
+#define THC_RESIDENT_THREADS 1536
+#endif
+
 /* What arithmetic on T is done in. */
 template <typename T>
 using number_t = std::conditional_t<std::is_same_v<T, __half>, float, T>;

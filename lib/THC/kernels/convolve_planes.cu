@@ -112,7 +112,7 @@ __global__ void sum_weight(Sums<T> p, Sliding<Index> s, Planes<Index> weights, P
 
 /* A row of blocks for each filter. */
 template <typename T, typename Tile>
-__global__ void __launch_bounds__(WINDOW_THREADS, Tile::BLOCKS) sum_filter(Sums<T> p, Sliding<int> s, Planes<int> tiles)
+__global__ void THC_LAUNCH_BOUNDS(WINDOW_THREADS, Tile::BLOCKS) sum_filter(Sums<T> p, Sliding<int> s, Planes<int> tiles)
 {
     float sums[Tile::TAPS] = {};
 #pragma unroll 1

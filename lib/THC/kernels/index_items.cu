@@ -152,7 +152,7 @@ constexpr int COMBINING_BLOCKS_PER_MULTIPROCESSOR = 4;
 /* Each block sums into its own image of a small table, `extent` items long, and then adds that to the table. An item's
  * lanes lie `extent` apart, so that neighbouring threads use neighbouring banks. */
 template <typename T, int LANES>
-__global__ void __launch_bounds__(THREADS, COMBINING_BLOCKS_PER_MULTIPROCESSOR)
+__global__ void THC_LAUNCH_BOUNDS(THREADS, COMBINING_BLOCKS_PER_MULTIPROCESSOR)
     combine_items(const __grid_constant__ BoxLayout layout, const IndexOperands<Pack<T, LANES>> operands, int extent,
                   const __grid_constant__ IndexChecks checks)
 {

@@ -34,7 +34,7 @@ __device__ void copy_line(T *to, const T *from, int length)
 
 /* A plain scatter never reads the line. It marks the entries that it sets, and stores only those. */
 template <th_index_action ACTION, typename T>
-__global__ void __launch_bounds__(MAX_THREADS, 3)
+__global__ void THC_LAUNCH_BOUNDS(MAX_THREADS, 3)
     move_line(const __grid_constant__ Offsets<TH_INDEX_OPERANDS> lines, int count, const IndexOperands<T> operands,
               const __grid_constant__ IndexChecks checks)
 {

@@ -15,7 +15,7 @@ enum { OUT, IN, MASK, OPERANDS };
 
 /* Memory that the mask leaves alone is never touched, and what it covers whole is never read. */
 template <typename Word>
-__global__ void __launch_bounds__(THREADS, 5) fill_where(const __grid_constant__ Offsets<OPERANDS> offsets,
+__global__ void THC_LAUNCH_BOUNDS(THREADS, 5) fill_where(const __grid_constant__ Offsets<OPERANDS> offsets,
                                                          int64_t count, Word *out, const uint8_t *mask, Word value)
 {
     const int64_t first = int64_t(blockIdx.x) * (THREADS * BATCH) + threadIdx.x;

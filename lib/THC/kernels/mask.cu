@@ -96,7 +96,7 @@ struct Flags {
 
 using PartScan = cub::BlockScan<int, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
 
-__global__ void __launch_bounds__(THREADS, 6)
+__global__ void THC_LAUNCH_BOUNDS(THREADS, 6)
     tally_parts(const __grid_constant__ Flags flags, const th_flag_counts counts, int64_t *total)
 {
     __shared__ PartScan::TempStorage storage;
@@ -207,7 +207,7 @@ struct Coordinates {
 /* Lists the set flags of a part in shared memory, so that all threads share the work evenly however sparse they are.
  * The last parts go first, while the cache still has them from the tally. */
 template <typename Action>
-__global__ void __launch_bounds__(THREADS, 6)
+__global__ void THC_LAUNCH_BOUNDS(THREADS, 6)
     compact_parts(const __grid_constant__ Flags flags, const th_flag_counts counts,
                   const __grid_constant__ Action action)
 {

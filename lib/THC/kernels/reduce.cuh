@@ -158,7 +158,7 @@ __device__ void store_results(const ReducePlan &plan, const Fold &fold, int64_t 
 }
 
 template <typename Fold, typename T>
-__global__ void __launch_bounds__(FOLD_THREADS, REDUCE_BLOCKS) reduce(const __grid_constant__ ReducePlan plan)
+__global__ void THC_LAUNCH_BOUNDS(FOLD_THREADS, REDUCE_BLOCKS) reduce(const __grid_constant__ ReducePlan plan)
 {
     const int lane = plan.lanes.lane();
     const int64_t slice = (int64_t(blockIdx.z) * gridDim.x + blockIdx.x) * plan.lanes.slices() + plan.lanes.slice();

@@ -199,7 +199,7 @@ struct Fetch {
 };
 
 template <typename Fold, typename T>
-__global__ void __launch_bounds__(FOLD_THREADS, SCAN_BLOCKS) scan(const __grid_constant__ ScanPlan plan)
+__global__ void THC_LAUNCH_BOUNDS(FOLD_THREADS, SCAN_BLOCKS) scan(const __grid_constant__ ScanPlan plan)
 {
     using number = number_t<T>;
     alignas(16) __shared__ T staged[FOLD_THREADS * longest_stretch(sizeof(T))];

@@ -124,7 +124,7 @@ __device__ Strided<T> buffer_or(void *buffer, int64_t offset, Strided<T> operand
 }
 
 template <typename Bits, typename Payload>
-__global__ void __launch_bounds__(MOVERS, 2) move_by_digit(const __grid_constant__ Slices slices, const Pass pass)
+__global__ void THC_LAUNCH_BOUNDS(MOVERS, 2) move_by_digit(const __grid_constant__ Slices slices, const Pass pass)
 {
     extern __shared__ uint4 shared_words[];
     auto &tile = *reinterpret_cast<Tile<Bits, Payload> *>(shared_words);

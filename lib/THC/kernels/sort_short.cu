@@ -205,7 +205,7 @@ struct Sorter {
 };
 
 template <typename Bits>
-__global__ void __launch_bounds__(MAX_SORTERS, 2) sort_slices(const __grid_constant__ Slices slices, const Goal goal)
+__global__ void THC_LAUNCH_BOUNDS(MAX_SORTERS, 2) sort_slices(const __grid_constant__ Slices slices, const Goal goal)
 {
     extern __shared__ uint4 shared_words[];
     __shared__ unsigned best_run[USUAL_SORTERS];

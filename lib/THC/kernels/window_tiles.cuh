@@ -105,7 +105,7 @@ struct Tile {
 };
 
 template <typename T, typename Op, typename Tile>
-__global__ void __launch_bounds__(WINDOW_THREADS, Tile::BLOCKS)
+__global__ void THC_LAUNCH_BOUNDS(WINDOW_THREADS, Tile::BLOCKS)
     reduce_tiles(T *out, const T *in, Op op, Sliding<int> s, Planes<int> tiles)
 {
     const Place<int> tile = tiles.locate_thread();

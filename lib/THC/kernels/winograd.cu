@@ -106,7 +106,7 @@ struct Tiles {
 };
 
 template <bool PACKED>
-__global__ void __launch_bounds__(WINDOW_THREADS, TILE_BLOCKS) transform_images(Tiles tiles, const float *images)
+__global__ void THC_LAUNCH_BOUNDS(WINDOW_THREADS, TILE_BLOCKS) transform_images(Tiles tiles, const float *images)
 {
     const Place<int> tile = tiles.places.locate_thread();
     if (tile.index >= tiles.places.count)
@@ -123,7 +123,7 @@ __global__ void __launch_bounds__(WINDOW_THREADS, TILE_BLOCKS) transform_images(
 }
 
 template <bool PACKED>
-__global__ void __launch_bounds__(WINDOW_THREADS, TILE_BLOCKS)
+__global__ void THC_LAUNCH_BOUNDS(WINDOW_THREADS, TILE_BLOCKS)
     interpolate_features(Tiles tiles, float *features, const float *bias)
 {
     const Place<int> tile = tiles.places.locate_thread();
