@@ -12,9 +12,9 @@ def size(draw: Draw, largest: int = 6) -> int:
 
 
 def factors(draw: Draw, *shapes: list[int]) -> list[Tensor]:
-    """Of one type, as a rule."""
-    dtype = draw.choice(NUMBERS)
-    return [draw.tensor(shape, NUMBERS if draw.chance(0.02) else dtype, -2, 2, special=0.1) for shape in shapes]
+    """Of one type, as a rule, and always if one is empty: PyTorch's mv then forgets to check."""
+    dtype, mixed = draw.choice(NUMBERS), 0.02 * all(map(all, shapes))
+    return [draw.tensor(shape, NUMBERS if draw.chance(mixed) else dtype, -2, 2, special=0.1) for shape in shapes]
 
 
 def on_cpu(function: object, *tensors: object) -> Tensor:
@@ -83,6 +83,7 @@ def regular(draw: Draw, types: list[torch.dtype]) -> Tensor:
 def determinant(draw: Draw) -> Case:
     self = regular(draw, ALL if draw.chance(0.1) else REALS)
     if draw.chance(0.15) and self.numel() > 0:
+        self = self.clone()
         self[..., 0, :] = 0
     return Case({"self": self})
 
