@@ -103,7 +103,7 @@ THC_API THCStream *THCState_getStream(THCState *state);
 /** Retains `stream`, which must belong to the current device, and makes it the thread's stream there. */
 THC_API void THCState_setStream(THCState *state, THCStream *stream);
 
-/** Gives every device at least `count` numbered streams, from 1. Stream 0 is the default stream. */
+/** Gives every device at least `count` numbered streams, from 1 and up to 4096. Stream 0 is the default stream. */
 THC_API void THCState_reserveStreams(THCState *state, int count, int nonBlocking);
 THC_API int THCState_getNumStreams(THCState *state);
 THC_API cudaStream_t THCState_getDeviceStream(THCState *state, int device, int index);

@@ -1,16 +1,18 @@
 /* The untyped THFile functions, which serve any kind of file through its methods. */
 #include "TH/THFilePrivate.h"
+#include "core/status.h"
 
-#define DEFINE_GETTER(field)         \
-    int THFile_##field(THFile *self) \
-    {                                \
-        return self->field;          \
+#define DEFINE_GETTER(field)                           \
+    int THFile_##field(THFile *self)                   \
+    {                                                  \
+        return TH_IS_GIVEN(1, self) ? self->field : 0; \
     }
 
 #define DEFINE_SETTER(name, field, value) \
     void THFile_##name(THFile *self)      \
     {                                     \
-        self->field = value;              \
+        if (TH_IS_GIVEN(1, self))         \
+            self->field = value;          \
     }
 
 DEFINE_GETTER(isQuiet)
@@ -29,8 +31,9 @@ DEFINE_SETTER(pedantic, isQuiet, 0)
 DEFINE_SETTER(clearError, hasError, 0)
 
 // clang-format off
-#define QUERY(Result, name, parameters, call) Result THFile_##name parameters { return self->vtable->call; }
-#define ACTION(name, parameters, call) void THFile_##name parameters { self->vtable->call; }
+#define QUERY(Result, name, parameters, call) \
+    Result THFile_##name parameters { return TH_IS_GIVEN(1, self) ? self->vtable->call : 0; }
+#define ACTION(name, parameters, call) void THFile_##name parameters { if (TH_IS_GIVEN(1, self)) self->vtable->call; }
 
 QUERY(int,    isOpened,       (THFile *self),                                 isOpened(self))
 QUERY(size_t, position,       (THFile *self),                                 position(self))

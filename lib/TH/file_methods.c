@@ -38,10 +38,17 @@ static size_t report_if_short(const char *function, th_stream *stream, purpose u
     return done;
 }
 
+static THStatus check_memory(const void *memory, size_t count, int position)
+{
+    TH_REQUIRE(memory || count == 0, position, "the pointer is NULL");
+    TH_REQUIRE(count <= PTRDIFF_MAX / sizeof(double), position + 1, "a count of %zu is more than memory holds", count);
+    return TH_OK;
+}
+
 static size_t transfer(const char *function, THFile *file, purpose use, th_type type, void *data, size_t count)
 {
     th_stream *stream = usable(function, file, use);
-    if (!stream)
+    if (!stream || !th_succeeds(function, check_memory(data, count, 2)))
         return 0;
     const size_t done =
         use == TO_READ ? th_stream_read(stream, type, data, count) : th_stream_write(stream, type, data, count);
@@ -92,6 +99,8 @@ static THStatus check_format(const char *format)
 static size_t read_string(THFile *file, const char *format, char **text)
 {
     static const char function[] = "THFile_readStringRaw";
+    if (!th_succeeds(function, check_memory(text, 1, 3)))
+        return 0;
     *text = NULL;
     th_stream *stream = usable(function, file, TO_READ);
     if (!stream || !th_succeeds(function, check_format(format)))
@@ -108,7 +117,7 @@ static size_t write_string(THFile *file, const char *text, size_t length)
 {
     static const char function[] = "THFile_writeStringRaw";
     th_stream *stream = usable(function, file, TO_WRITE);
-    if (!stream || length == 0)
+    if (!stream || length == 0 || !th_succeeds(function, check_memory(text, length, 2)))
         return 0;
     return report_if_short(function, stream, TO_WRITE, stream->medium->write(stream, text, length), length);
 }

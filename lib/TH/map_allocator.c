@@ -18,17 +18,17 @@ THMapAllocatorContext *THMapAllocatorContext_newWithFd(const char *filename, int
 
 char *THMapAllocatorContext_filename(THMapAllocatorContext *ctx)
 {
-    return ctx->name;
+    return TH_IS_GIVEN(1, ctx) ? ctx->name : NULL;
 }
 
 int THMapAllocatorContext_fd(THMapAllocatorContext *ctx)
 {
-    return ctx->descriptor;
+    return TH_IS_GIVEN(1, ctx) ? ctx->descriptor : -1;
 }
 
 ptrdiff_t THMapAllocatorContext_size(THMapAllocatorContext *ctx)
 {
-    return ctx->bytes;
+    return TH_IS_GIVEN(1, ctx) ? ctx->bytes : 0;
 }
 
 void THMapAllocatorContext_free(THMapAllocatorContext *ctx)
@@ -69,12 +69,13 @@ static int32_t *header_of(void *data)
 
 void THRefcountedMapAllocator_incref(TH_UNUSED THMapAllocatorContext *ctx, void *data)
 {
-    THAtomicIncrementRef(header_of(data));
+    if (TH_IS_GIVEN(2, data))
+        THAtomicIncrementRef(header_of(data));
 }
 
 int THRefcountedMapAllocator_decref(TH_UNUSED THMapAllocatorContext *ctx, void *data)
 {
-    return THAtomicDecrementRef(header_of(data));
+    return TH_IS_GIVEN(2, data) && THAtomicDecrementRef(header_of(data));
 }
 
 static THStatus map_with_header(th_mapping *mapping, ptrdiff_t bytes, void **header)

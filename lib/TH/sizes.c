@@ -8,7 +8,7 @@
 THDescBuff _THSizeDesc(const int64_t *size, const int64_t ndim)
 {
     THDescBuff description = {"["};
-    th_print_sizes(description.str, sizeof description.str, size, ndim, " x ", "]");
+    th_print_sizes(description.str, sizeof description.str, size, size ? ndim : 0, " x ", "]");
     return description;
 }
 
@@ -19,12 +19,16 @@ THDescBuff THLongStorage_sizeDesc(const THLongStorage *size)
 
 int THSize_isSameSizeAs(const int64_t *sizeA, int64_t dimsA, const int64_t *sizeB, int64_t dimsB)
 {
-    return dimsA == dimsB && (dimsA <= 0 || memcmp(sizeA, sizeB, dimsA * sizeof *sizeA) == 0);
+    if (dimsA != dimsB || dimsA <= 0)
+        return dimsA == dimsB;
+    return TH_IS_GIVEN(1, sizeA) && TH_IS_GIVEN(3, sizeB) && memcmp(sizeA, sizeB, dimsA * sizeof *sizeA) == 0;
 }
 
 ptrdiff_t THSize_nElement(int64_t dims, int64_t *size)
 {
-    ptrdiff_t count = dims > 0;
+    if (dims <= 0 || !TH_IS_GIVEN(2, size))
+        return 0;
+    ptrdiff_t count = 1;
     for (int64_t d = 0; d < dims; d++)
         count *= size[d];
     return count;
@@ -35,10 +39,11 @@ THLongStorage *THLongStorage_newInferSize(THLongStorage *size, ptrdiff_t nElemen
     th_shape shape;
     if (!TH_SUCCEEDS(th_infer_shape(1, size, nElement, &shape)))
         return NULL;
-    THLongStorage *result = THLongStorage_newWithSize(size->size);
-    if (result)
-        THLongStorage_rawCopy(result, shape.size);
-    return result;
+    th_call call;
+    th_storage *result = NULL;
+    th_begin(&call, __func__, TH_Long);
+    th_finish(&call, th_storage_new_holding(&call, shape.size, size->size, &result));
+    return (THLongStorage *)result;
 }
 
 static int report(THStatus status, char *error_buffer, int buffer_len)
@@ -50,6 +55,7 @@ static int report(THStatus status, char *error_buffer, int buffer_len)
 
 static THStatus broadcast_into(THLongStorage *output, int count, int64_t **sizes, const int64_t *ranks)
 {
+    TH_REQUIRE(count <= 0 || (sizes && ranks), 0, "sizes or dims is NULL");
     th_shape shape = {0}, other;
     for (int i = 0; i < count; i++) {
         TH_TRY(th_shape_from(0, ranks[i], sizes[i], &other));
@@ -79,6 +85,9 @@ int THLongStorage_inferSize2(THLongStorage *output, int64_t *sizesA, int64_t dim
 
 static THStatus expand_into(const th_tensor *tensor, const THLongStorage *target, int64_t **sizes, int64_t **strides)
 {
+    TH_REQUIRE(tensor->nDimension <= 0 || (tensor->size && tensor->stride), 0,
+               "the tensor's sizes or strides are NULL");
+    TH_REQUIRE(sizes && strides, 0, "expandedSizes or expandedStrides is NULL");
     th_view layout;
     TH_TRY(th_tensor_layout((th_arg){(th_tensor *)tensor, "the tensor", 1, true, TH_Long}, &layout));
     TH_REQUIRE(target, 0, "sizes is NULL");

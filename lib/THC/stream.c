@@ -176,6 +176,8 @@ static THStatus add_numbered_stream(THCState *state, int flags)
 
 static THStatus reserve_streams(THCState *state, int count, int flags)
 {
+    enum { MAX_NUMBERED_STREAMS = 4096 };
+    TH_REQUIRE(count <= MAX_NUMBERED_STREAMS, 1, "count is %d; the limit is %d", count, MAX_NUMBERED_STREAMS);
     while (state->numUserStreams < count)
         TH_TRY(add_numbered_stream(state, flags));
     return TH_OK;

@@ -32,6 +32,10 @@ const char *th_failure_message(void);
 /* For public functions that need no th_call: raises unless `status` is TH_OK, and tells whether it was. */
 #define TH_SUCCEEDS(status) th_succeeds(__func__, status)
 
+/* Likewise raises, and is false, if the pointer is NULL. */
+#define TH_IS_GIVEN(position, pointer) \
+    ((pointer) || TH_SUCCEEDS(th_fail_at(TH_BAD_ARGUMENT, position, #pointer " is NULL")))
+
 static inline bool th_succeeds(const char *function, THStatus status)
 {
     if (status != TH_OK)

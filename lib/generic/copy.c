@@ -24,7 +24,7 @@ COPIES(OWN, copy, OWN)
 
 void STORAGE(rawCopy)(STATE Storage *self, real *src)
 {
-    if (!IS_GIVEN(1, self) || self->size == 0 || !IS_GIVEN(2, src))
+    if (!TH_IS_GIVEN(1, self) || self->size == 0 || !TH_IS_GIVEN(2, src))
         return;
     Storage borrowed = *self;
     borrowed.data = src;

@@ -64,10 +64,6 @@
     RUN(THEN(th_tensor_new(call, (th_tensor **)&self), th_keep_if_ok(call, (th_tensor **)&self, expression))); \
     return self
 
-/* For functions that only read or set a field: raises, and is false, if the pointer is NULL. */
-#define IS_GIVEN(position, pointer) \
-    ((pointer) || TH_SUCCEEDS(th_fail_at(TH_BAD_ARGUMENT, position, #pointer " is NULL")))
-
 /* What the C type of a storage pointer says. */
 // clang-format off
 #define TYPE_OF(s) _Generic(*(s)->data, uint8_t: TH_Byte, int8_t: TH_Char, int16_t: TH_Short, int32_t: TH_Int, \

@@ -14,13 +14,13 @@
 
 void TENSOR(resize)(STATE Tensor *tensor, THLongStorage *size, THLongStorage *stride)
 {
-    if (IS_GIVEN(2, size))
+    if (TH_IS_GIVEN(2, size))
         RUN(RESIZE(tensor, LIST(size), LIST(stride)));
 }
 
 void TENSOR(resizeAs)(STATE Tensor *tensor, Tensor *src)
 {
-    if (IS_GIVEN(2, src))
+    if (TH_IS_GIVEN(2, src))
         RUN(RESIZE(tensor, ((th_sizes){src->nDimension, src->size}), NO_STRIDES));
 }
 

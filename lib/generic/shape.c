@@ -7,7 +7,7 @@
 
 ptrdiff_t TENSOR(numel)(STATE Tensor *t)
 {
-    return IS_GIVEN(1, t) ? TENSOR(nElement)(PASS_STATE t) : 0;
+    return TH_IS_GIVEN(1, t) ? TENSOR(nElement)(PASS_STATE t) : 0;
 }
 
 void TENSOR(zeros)(STATE Tensor *result, THLongStorage *size)

@@ -9,12 +9,12 @@
 
 real *STORAGE(data)(STATE const Storage *storage)
 {
-    return IS_GIVEN(1, storage) ? storage->data : NULL;
+    return TH_IS_GIVEN(1, storage) ? storage->data : NULL;
 }
 
 ptrdiff_t STORAGE(size)(STATE const Storage *storage)
 {
-    return IS_GIVEN(1, storage) ? storage->size : 0;
+    return TH_IS_GIVEN(1, storage) ? storage->size : 0;
 }
 
 width_t STORAGE(elementSize)(ONLY_STATE)
@@ -99,13 +99,13 @@ Storage *STORAGE(newWithSize4)(STATE real value0, real value1, real value2, real
 
 void STORAGE(setFlag)(STATE Storage *storage, const char flag)
 {
-    if (IS_GIVEN(1, storage))
+    if (TH_IS_GIVEN(1, storage))
         storage->flag = (char)(storage->flag | flag);
 }
 
 void STORAGE(clearFlag)(STATE Storage *storage, const char flag)
 {
-    if (IS_GIVEN(1, storage))
+    if (TH_IS_GIVEN(1, storage))
         storage->flag = (char)(storage->flag & ~flag);
 }
 
@@ -132,7 +132,7 @@ void STORAGE(fill)(STATE Storage *storage, real value)
 #if !IN_THC
 void STORAGE(swap)(Storage *storage1, Storage *storage2)
 {
-    if (!IS_GIVEN(1, storage1) || !IS_GIVEN(2, storage2))
+    if (!TH_IS_GIVEN(1, storage1) || !TH_IS_GIVEN(2, storage2))
         return;
     Storage first = *storage1, second = *storage2;
     first.refcount = storage2->refcount;

@@ -3,17 +3,17 @@
 
 Storage *TENSOR(storage)(STATE const Tensor *self)
 {
-    return IS_GIVEN(1, self) ? self->storage : NULL;
+    return TH_IS_GIVEN(1, self) ? self->storage : NULL;
 }
 
 ptrdiff_t TENSOR(storageOffset)(STATE const Tensor *self)
 {
-    return IS_GIVEN(1, self) ? self->storageOffset : 0;
+    return TH_IS_GIVEN(1, self) ? self->storageOffset : 0;
 }
 
 int TENSOR(nDimension)(STATE const Tensor *self)
 {
-    return IS_GIVEN(1, self) ? self->nDimension : 0;
+    return TH_IS_GIVEN(1, self) ? self->nDimension : 0;
 }
 
 int64_t TENSOR(size)(STATE const Tensor *self, int dim)
@@ -28,7 +28,7 @@ int64_t TENSOR(stride)(STATE const Tensor *self, int dim)
 
 ptrdiff_t TENSOR(nElement)(STATE const Tensor *self)
 {
-    return IS_GIVEN(1, self) ? THSize_nElement(self->nDimension, self->size) : 0;
+    return TH_IS_GIVEN(1, self) ? THSize_nElement(self->nDimension, self->size) : 0;
 }
 
 static THLongStorage *TYPED(new_list)(const char *function, const int64_t *values, int count)
@@ -42,17 +42,18 @@ static THLongStorage *TYPED(new_list)(const char *function, const int64_t *value
 
 THLongStorage *TENSOR(newSizeOf)(STATE Tensor *self)
 {
-    return IS_GIVEN(1, self) ? TYPED(new_list)(__func__, self->size, self->nDimension) : NULL;
+    return TH_IS_GIVEN(1, self) ? TYPED(new_list)(__func__, self->size, self->nDimension) : NULL;
 }
 
 THLongStorage *TENSOR(newStrideOf)(STATE Tensor *self)
 {
-    return IS_GIVEN(1, self) ? TYPED(new_list)(__func__, self->stride, self->nDimension) : NULL;
+    return TH_IS_GIVEN(1, self) ? TYPED(new_list)(__func__, self->stride, self->nDimension) : NULL;
 }
 
 real *TENSOR(data)(STATE const Tensor *self)
 {
-    return IS_GIVEN(1, self) && self->storage && self->storage->data ? self->storage->data + self->storageOffset : NULL;
+    return TH_IS_GIVEN(1, self) && self->storage && self->storage->data ? self->storage->data + self->storageOffset
+                                                                        : NULL;
 }
 
 int TENSOR(isContiguous)(STATE const Tensor *self)
@@ -63,20 +64,20 @@ int TENSOR(isContiguous)(STATE const Tensor *self)
 
 int TENSOR(isSameSizeAs)(STATE const Tensor *self, const Tensor *src)
 {
-    return IS_GIVEN(1, self) && IS_GIVEN(2, src) &&
+    return TH_IS_GIVEN(1, self) && TH_IS_GIVEN(2, src) &&
            THSize_isSameSizeAs(self->size, self->nDimension, src->size, src->nDimension);
 }
 
 int TENSOR(isSetTo)(STATE const Tensor *self, const Tensor *src)
 {
-    return IS_GIVEN(1, self) && IS_GIVEN(2, src) && self->storage && self->storage == src->storage &&
+    return TH_IS_GIVEN(1, self) && TH_IS_GIVEN(2, src) && self->storage && self->storage == src->storage &&
            self->storageOffset == src->storageOffset && TENSOR(isSameSizeAs)(PASS_STATE self, src) &&
            THSize_isSameSizeAs(self->stride, self->nDimension, src->stride, src->nDimension);
 }
 
 int TENSOR(isSize)(STATE const Tensor *self, const THLongStorage *dims)
 {
-    return IS_GIVEN(1, self) && IS_GIVEN(2, dims) &&
+    return TH_IS_GIVEN(1, self) && TH_IS_GIVEN(2, dims) &&
            THSize_isSameSizeAs(self->size, self->nDimension, dims->data, dims->size);
 }
 
@@ -84,14 +85,14 @@ THDescBuff TENSOR(desc)(STATE const Tensor *tensor)
 {
     THDescBuff description;
     snprintf(description.str, sizeof description.str, "torch.%s of size ", &TH_CONCAT_STRING_2(Tensor, )[strlen("TH")]);
-    if (IS_GIVEN(1, tensor))
+    if (TH_IS_GIVEN(1, tensor))
         th_print_sizes(description.str, sizeof description.str, tensor->size, tensor->nDimension, "x", "");
     return description;
 }
 
 THDescBuff TENSOR(sizeDesc)(STATE const Tensor *tensor)
 {
-    return IS_GIVEN(1, tensor) ? _THSizeDesc(tensor->size, tensor->nDimension) : _THSizeDesc(NULL, 0);
+    return TH_IS_GIVEN(1, tensor) ? _THSizeDesc(tensor->size, tensor->nDimension) : _THSizeDesc(NULL, 0);
 }
 
 Tensor *TENSOR(new)(ONLY_STATE)
@@ -116,13 +117,13 @@ Tensor *TENSOR(newContiguous)(STATE Tensor *tensor)
 
 void TENSOR(setFlag)(STATE Tensor *self, const char flag)
 {
-    if (IS_GIVEN(1, self))
+    if (TH_IS_GIVEN(1, self))
         self->flag = (char)(self->flag | flag);
 }
 
 void TENSOR(clearFlag)(STATE Tensor *self, const char flag)
 {
-    if (IS_GIVEN(1, self))
+    if (TH_IS_GIVEN(1, self))
         self->flag = (char)(self->flag & ~flag);
 }
 

@@ -232,6 +232,7 @@ TEST(misuse_raises_even_on_a_quiet_file)
     THFile_close(disk);
     ASSERT_RAISES(THFile_writeIntScalar(disk, 1), "closed file");
     ASSERT_RAISES(THFile_close(disk), "closed file");
+    ASSERT_RAISES(THFile_readIntScalar(NULL), "THFile_readIntScalar: self is NULL");
     THFile_free(disk);
     THFile_free(memory);
 }

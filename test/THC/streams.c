@@ -72,6 +72,7 @@ TEST(bad_streams_are_refused)
     ASSERT_RAISES(THCState_getDeviceStream(state, 0, -1), "stream -1 is out of range");
     ASSERT_RAISES(THCState_getCurrentStreamOnDevice(state, 99), "device 99 is out of range");
     ASSERT_RAISES(THCStream_defaultStream(-1), "device -1 is out of range");
+    ASSERT_RAISES(THCState_reserveStreams(state, 4097, 0), "the limit is 4096");
     ASSERT_RAISES(THCStream_new(6), "flags is 6");
 }
 

@@ -6,31 +6,32 @@
 
 size_t READ(Raw)(THFile *self, real *data, size_t n)
 {
-    return self->vtable->TH_CONCAT_2(read, Real)(self, data, n);
+    return TH_IS_GIVEN(1, self) ? self->vtable->TH_CONCAT_2(read, Real)(self, data, n) : 0;
 }
 
 size_t WRITE(Raw)(THFile *self, real *data, size_t n)
 {
-    return self->vtable->TH_CONCAT_2(write, Real)(self, data, n);
+    return TH_IS_GIVEN(1, self) ? self->vtable->TH_CONCAT_2(write, Real)(self, data, n) : 0;
 }
 
 size_t READ()(THFile *self, THStorage *storage)
 {
-    return READ(Raw)(self, storage->data, (size_t)storage->size);
+    return TH_IS_GIVEN(1, self) && TH_IS_GIVEN(2, storage) ? READ(Raw)(self, storage->data, (size_t)storage->size) : 0;
 }
 
 size_t WRITE()(THFile *self, THStorage *storage)
 {
-    return WRITE(Raw)(self, storage->data, (size_t)storage->size);
+    return TH_IS_GIVEN(1, self) && TH_IS_GIVEN(2, storage) ? WRITE(Raw)(self, storage->data, (size_t)storage->size) : 0;
 }
 
 real READ(Scalar)(THFile *self)
 {
     real scalar;
-    return READ(Raw)(self, &scalar, 1) == 1 ? scalar : (real){0};
+    return TH_IS_GIVEN(1, self) && READ(Raw)(self, &scalar, 1) == 1 ? scalar : (real){0};
 }
 
 void WRITE(Scalar)(THFile *self, real scalar)
 {
-    WRITE(Raw)(self, &scalar, 1);
+    if (TH_IS_GIVEN(1, self))
+        WRITE(Raw)(self, &scalar, 1);
 }

@@ -3,7 +3,7 @@
 
 int STORAGE(getDevice)(STATE const Storage *storage)
 {
-    return IS_GIVEN(1, storage) ? storage->device : -1;
+    return TH_IS_GIVEN(1, storage) ? storage->device : -1;
 }
 
 int TENSOR(getDevice)(STATE const Tensor *self)
