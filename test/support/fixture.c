@@ -1,6 +1,8 @@
 /* The tensors of a test, and what is checked when it ends. */
 #include "support/fixture.h"
 
+#include <sys/mman.h>
+
 #include "core/call.h"
 #include "support/typed.h"
 
@@ -189,10 +191,70 @@ void *empty_tensor(kind k)
     return own_tensor(k, new_vector(k, 0));
 }
 
+static void set_layout(th_tensor *t, shape s, const int64_t *stride)
+{
+    t->nDimension = s.rank;
+    t->size = memcpy(THRealloc(t->size, sizeof s.size), s.size, s.rank * sizeof s.size[0]);
+    t->stride = memcpy(THRealloc(t->stride, sizeof s.size), stride, s.rank * sizeof stride[0]);
+}
+
+static const int64_t HUGE_SIZE = (INT64_C(1) << 32) + (1 << 26);
+
+/* Room for that many of the widest elements. On the host only the pages that are touched take memory. */
+static void *huge_memory(kind k)
+{
+    static void *memory[2];
+    const bool on_gpu = !k.on_host && on_cuda();
+    const size_t bytes = HUGE_SIZE * sizeof(double);
+#if IN_THC
+    if (on_gpu && !memory[on_gpu])
+        ck_assert_int_eq(cudaMalloc(&memory[on_gpu], bytes), cudaSuccess);
+#endif
+    if (!memory[on_gpu])
+        memory[on_gpu] = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    ck_assert(memory[on_gpu] != MAP_FAILED);
+    return memory[on_gpu];
+}
+
+/* Copies between a tensor and row-major elements, a run of neighbours at a time. */
+static void move_runs(kind k, const th_tensor *t, char *packed, bool to_storage)
+{
+    const int64_t width = th_width(k.type);
+    int64_t run = 1;
+    for (int d = t->nDimension - 1; d >= 0 && (t->stride[d] == run || t->size[d] == 1); d--)
+        run *= t->size[d];
+    FOR_EACH_ELEMENT (t, i, at) {
+        char *stored = (char *)t->storage->data + at * width, *loose = packed + i * width;
+        if (i % run == 0 && at + run <= t->storage->size)
+            move_bytes(k, to_storage ? stored : loose, to_storage ? loose : stored, run * width);
+    }
+}
+
+static void *scattered_tensor(kind k, shape s, const value *values)
+{
+    th_tensor *t = empty_tensor(k);
+    t->storage->data = huge_memory(k);
+    t->storage->size = HUGE_SIZE;
+    t->storage->flag &= ~TH_STORAGE_FREEMEM;
+
+    int64_t stride[25];
+    choose_strides(s, DENSE, stride);
+    const int far = (int)random_int(0, random_int(0, s.rank - 1));
+    stride[far] = ((INT64_C(1) << 32) / th_max(s.size[far] - 1, 1) + (1 << 12)) / 16 * 16 + random_int(0, 1);
+    set_layout(t, s, stride);
+    char *packed = test_alloc(count_of(s), th_width(k.type));
+    for (int64_t i = 0; i < count_of(s); i++)
+        store_value(k.type, packed + i * th_width(k.type), values[i]);
+    move_runs(k, t, packed, true);
+    return t;
+}
+
 void *tensor_of(kind k, shape s, layout l, const value *values)
 {
     if (s.rank == 0)
         return empty_tensor(k);
+    if (l == SCATTERED)
+        return scattered_tensor(k, s, values);
     if (l >= ANY_OUTPUT)
         l = (layout)random_int(DENSE, l == ANY_OUTPUT ? STRIDED : EXPANDED);
 
@@ -208,9 +270,7 @@ void *tensor_of(kind k, shape s, layout l, const value *values)
     entry->storage_size = size;
     entry->s = s;
     entry->offset = t->storageOffset = offset;
-    t->nDimension = s.rank;
-    t->size = memcpy(THRealloc(t->size, sizeof s.size), s.size, s.rank * sizeof s.size[0]);
-    t->stride = memcpy(THRealloc(t->stride, sizeof stride), stride, s.rank * sizeof stride[0]);
+    set_layout(t, s, stride);
     memcpy(entry->stride, stride, s.rank * sizeof stride[0]);
 
     char *bytes = memset(malloc(size * width), GUARD_BYTE, size * width);
@@ -246,11 +306,14 @@ value *read_values(kind k, const void *tensor)
     value *values = test_alloc(count_of(shape_of(t)), sizeof *values);
     if (t->nDimension == 0)
         return values;
-    char *bytes = fetch_storage(k, t->storage);
+    const bool whole = t->storage->size < INT32_MAX;
+    char *bytes = whole ? fetch_storage(k, t->storage) : malloc(count_of(shape_of(t)) * th_width(k.type));
+    if (!whole)
+        move_runs(k, t, bytes, false);
     FOR_EACH_ELEMENT (t, i, at) {
         if (at >= t->storage->size)
             ck_abort_msg("the tensor reaches outside its storage");
-        values[i] = load_value(k.type, bytes + at * th_width(k.type));
+        values[i] = load_value(k.type, bytes + (whole ? at : i) * th_width(k.type));
     }
     free(bytes);
     return values;

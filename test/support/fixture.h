@@ -34,7 +34,8 @@ typedef enum {
     STRIDED,
     EXPANDED,   /* one dimension has stride 0, so read the values back */
     ANY_OUTPUT, /* a random one of those before EXPANDED */
-    ANY_INPUT,  /* a random one of all */
+    ANY_INPUT,  /* a random one of all those */
+    SCATTERED,  /* its offsets pass 2^32, in memory that every such tensor shares; it has no guards */
 } layout;
 
 typedef struct {

@@ -3,7 +3,7 @@
 
 #include "support/fixture.h"
 
-enum { MAX_TESTS = 16384 };
+enum { MAX_TESTS = 65536 };
 static const TTest *tests[MAX_TESTS];
 static char labels[MAX_TESTS][160]; /* of the selected tests, in the order in which they run */
 static int test_count, selected, started, skipped;

@@ -1,12 +1,16 @@
-# Reads preprocessed headers, one declaration to a record, and writes the table that surface.h describes: every Float
-# and Byte function of tensors and storages, or every op of THX, whose parameters a test can make up.
-# Those that take a raw pointer or
-# a file name are left to their own tests.
+# Reads preprocessed headers, one declaration to a record, and writes the table that surface.h describes. It has a row
+# for every exported function, and fails on a parameter that it cannot pass, so none is left out unnoticed.
 BEGIN {
     RS = ";"
-    typed = "TH(Float|Byte|Cuda|CudaByte)(Tensor|Storage)"
     if (library == "THX") print "#include <THX/THX.h>"
     print "#include \"surface/surface.h\""
+
+    # Pointers for which an op always gets the same value.
+    constant["int64_t*batchSizes"] = constant["int64_t*stride"] = "NULL"
+    constant["_Bool*output_mask"] = "(const bool[]){1, 1, 1, 1}"
+    # Each field of these structs counts as a parameter. One marked * is an array, with that value throughout.
+    fields["THPooling*"] = "dims *size *stride *padding *dilation ceilMode divisor countsPadding"
+    fields["THConvolution*"] = "*stride *padding *dilation groups transposed *outputPadding"
 }
 
 function trim(text) {
@@ -14,66 +18,130 @@ function trim(text) {
     return text
 }
 
-# The `role` and `kind` of a C type, or "" if it has none.
-function describe(type, function_name,    name, on_host) {
-    gsub(/const|struct | /, "", type)
-    if (type == "THXTensor*") return "A_HANDLE, {0}"
-    if (type == "THXTensor**") return "NEW_HANDLE, {0}"
-    if (type == "THLongStorage*" && function_name !~ /Storage_/) return "SIZE_LIST, {0}"
-    if (type == "THGenerator*") return "GENERATOR, {0}"
-    if (type == "char*") return "OPTION, {0}"
-    if (type ~ /^(float|double)$/) return "FRACTION, {0}"
-    if (type ~ /^(int|char|bool|_Bool|uint8_t|THXType)$/) return "SMALL_INTEGER, {0}"
-    if (type ~ /^(long|int64_t|size_t|ptrdiff_t)$/) return "LARGE_INTEGER, {0}"
-    if (type !~ /^TH[A-Za-z]*(Tensor|Storage)\*$/) return ""
-    name = type
-    on_host = sub(/^THCuda/, "", name) ? "false" : "true"
-    gsub(/^TH|(Tensor|Storage)\*$/, "", name)
-    return (type ~ /Tensor/ ? "A_TENSOR" : "A_STORAGE") ", {TH_" (name == "" ? "Float" : name) ", " on_host "}"
+function bare(type) {
+    gsub(/const|struct|volatile|unsigned| /, "", type)
+    return type
 }
 
-{
+function kind_of(type,    on_host) {
+    on_host = sub(/^THCuda/, "", type) ? "false" : "true"
+    gsub(/^TH|(Tensor|Storage)\*+$/, "", type)
+    return "{TH_" (type == "" ? "Float" : type) ", " on_host "}"
+}
+
+# The `role` and `kind` of a bare C type in the current function.
+function role_of(type) {
+    if (type == "THXTensor*") return "A_HANDLE, {0}"
+    if (type == "THXTensor**" && (position == 1 || !is_op)) return "NEW_HANDLE, {0}"
+    if (type == "THLongStorage*" && is_op && (name !~ /Storage_/ || name ~ /InferSize/)) return "SIZE_LIST, {0}"
+    if (type == "THGenerator*") return "GENERATOR, {0}"
+    if (type == "char*") return "OPTION, {0}"
+    if (type ~ /^(float|double|half|THHalf)$/) return "FRACTION, {0}"
+    if (type ~ /^(int|char|short|_Bool|u?int(8|16|32)_t|TH(Char|CDim|XType|Cell|Status|ErrorMode)|cu.*(Error|Status)_t)$/) return "SMALL_INTEGER, {0}"
+    if (type ~ /^(long|longlong|u?int64_t|size_t|ptrdiff_t|THC(Seed|Cycles))$/) return "LARGE_INTEGER, {0}"
+    if (type ~ /^TH[A-Za-z]*Tensor\*$/) return "A_TENSOR, " kind_of(type)
+    if (type ~ /^TH[A-Za-z]*Storage\*$/) return "A_STORAGE, " kind_of(type)
+    return "A_POINTER, {0}"
+}
+
+# Adds a parameter to the current row, and returns the expression for its value.
+function add(parameter, role, type, is_written) {
+    parameters = parameters sprintf("{\"%s\", %s, %d, %d, \"%s\"}, ", parameter, role, is_written, position, type)
+    return "a[" count++ "]." (role ~ /INTEGER,/ ? "integer" : role ~ /FRACTION/ ? "fraction" : "pointer")
+}
+
+function add_struct(type,    field, i, text, value) {
+    for (i = 1; i <= split(fields[type], field, " "); i++) {
+        value = add(substr(field[i], field[i] ~ /^\*/ ? 2 : 1), "LARGE_INTEGER, {0}", "", 0)
+        text = text (field[i] ~ /^\*/ ? "{" value ", " value ", " value "}, " : value ", ")
+    }
+    return "&(" substr(type, 1, length(type) - 1) "){" text "}"
+}
+
+function skip_declared() {
+    at++
+    position++
+}
+
+# An op's array and its count are one parameter.
+function add_list(parameter, type, is_written,    role, list, items) {
+    role = type ~ /THX/ ? "TENSOR_LIST, {0}" : type ~ /Tensor/ ? "TENSOR_LIST, " kind_of(type) : "INTEGER_LIST, {0}"
+    if (parameter == "nDimension") {
+        list = "((array *)" add("sizes", role, type, 0) ")"
+        skip_declared()
+        return list "->count, " list "->items"
+    }
+    if (type == "char**") {
+        skip_declared()
+        return "(const char *[]){" add(parameter, "OPTION, {0}", type, 0) "}, 1"
+    }
+    list = "((array *)" add(parameter, role, type, is_written) ")"
+    items = type == "int*" ? "as_ints(" list ")" : list "->items"
+    if (declared[at + 1] !~ /^ *int /) return items
+    skip_declared()
+    return items ", " list "->count"
+}
+
+# Returns the argument for declared[at].
+function add_declared(    parameter, type, value) {
+    if (!match(declared[at], /[A-Za-z0-9_]+ *(\[[0-9]*\])? *$/)) {
+        print "cannot pass \"" declared[at] "\" to " name > "/dev/stderr"
+        exit 1
+    }
+    parameter = trim(substr(declared[at], RSTART))
+    type = bare(substr(declared[at], 1, RSTART - 1)) (sub(/\[.*/, "", parameter) ? "*" : "")
+    if (is_op && type == "THCState*") return "state"
+    position++
+    if (is_op && (type parameter) in constant && declared[at + 1] !~ /^ *int /) return constant[type parameter]
+    if (is_op && type in fields) return add_struct(type)
+    if (is_op && (parameter == "nDimension" || (position > 1 && type ~ /^(int\*|int64_t\*|char\*\*|.*Tensor\*\*)$/)))
+        return add_list(parameter, type, declared[at] ~ /^ *THXTensor/)
+    if (type == "char*" && declared[at] !~ /const/) type = "buffer"
+    value = add(parameter, role_of(type), type, declared[at] !~ /const/)
+    return type == "half" ? "THC_float2half(" value ")" : type == "THHalf" ? "TH_float2half(" value ")" : value
+}
+
+# Returns what stands before the call, with one parenthesis open.
+function keep_result(type,    role) {
+    role = role_of(type)
+    if (!is_op || type == "THStatus" || !(role ~ /INTEGER|FRACTION/ || (role !~ /POINTER/ && name ~ /_new/))) {
+        add("the result", "NOTHING, {0}", "", 0)
+        return "("
+    }
+    role = add("the result", role, type, 0)
+    sub(/.*\./, "r->", role)
+    return role " = " (type == "half" ? "THC_half2float(" : type == "THHalf" ? "TH_half2float(" : "(")
+}
+
+/visibility *\("default"\)/ {
     gsub(/[\n\t]/, " ")
-    gsub(/__attribute__ *\(\(([^()]|\([^()]*\))*\)\)|extern /, "")
-    if (!match($0, (library == "THX" ? "THX" : typed) "_[A-Za-z0-9_]+ *\\(") || /[{}]/) next
+    sub(/.*[{}]/, "")
+    gsub(/__attribute__ *\(\(([^()]|\([^()]*\))*\)\)|extern |_Noreturn |, \.\.\./, "")
+    gsub(/\(\*[a-z]+\)\([^()]*\)/, "*callback")
+    if (!match($0, library == "THX" ? "THX[A-Za-z0-9_]+ *\\(" : "_*TH[A-Za-z0-9_]+ *\\(")) next
     name = trim(substr($0, RSTART, RLENGTH - 1))
-    returned = trim(substr($0, 1, RSTART - 1))
+    returned = bare(substr($0, 1, RSTART - 1))
     list = substr($0, RSTART + RLENGTH)
     sub(/\) *$/, "", list)
     if (seen[name]++) next
 
-    count = 0
+    is_op = name ~ /^THX_|^TH[A-Za-z]+(Tensor|Storage)_/ && name !~ /^THXTensor_|T7$/ &&
+        name !~ /_(newWith(Data|Alloc|Mapping).*|rawCopy|.*ptr|expandNd|inferSize[N2]|inferExpandGeometry|checkGPU|calculateAdvancedIndexingOffsets)$/ &&
+        name !~ /_(free|freeCopyTo|retain|setFlag|clearFlag)$/
+    count = position = 0
     arguments = parameters = ""
-    for (i = 1; i <= split(list, declared, ","); i++) {
-        if (trim(declared[i]) == "void") continue
-        if (declared[i] ~ /THCState/) {
-            arguments = ", state"
-            continue
-        }
-        if (!match(declared[i], /[A-Za-z0-9_]+ *$/)) next
-        parameter = trim(substr(declared[i], RSTART))
-        role = describe(substr(declared[i], 1, RSTART - 1), name)
-        datum = "a[" count++ "]." (role ~ /INTEGER/ ? "integer" : role ~ /FRACTION/ ? "fraction" : "pointer")
-        if (library == "THX" && declared[i] ~ /const (int64_t \*|THXTensor \*const \*)/) {
-            if (declared[++i] !~ /^ *int /) next
-            role = (role == "" ? "INTEGER_ARRAY" : "HANDLE_ARRAY") ", {0}"
-            datum = "((array *)" datum ")->items, ((array *)" datum ")->count"
-        } else if (role == "" || parameter ~ /file|path/ || (role ~ /NEW_HANDLE/ && i > 1)) next
-        parameters = parameters "{\"" parameter "\", " role ", " (declared[i] !~ /const/) "}, "
-        arguments = arguments ", " datum
+    for (at = 1; at <= split(list, declared, ",") && trim(list) != "void"; at++) arguments = arguments ", " add_declared()
+    if (is_op && parameters ~ /A_POINTER/) {
+        print name " is an op, but takes a pointer that cannot be made up" > "/dev/stderr"
+        exit 1
     }
-
-    role = describe(returned, name)
-    if (role ~ /INTEGER|FRACTION/) keep = "r->" (role ~ /INTEGER/ ? "integer" : "fraction") " = "
-    else if (role != "" && name ~ /_new/) keep = "r->pointer = "
-    else {
-        keep = ""
-        role = "NOTHING, {0}"
-    }
-    printf "static void call_%s(const datum *a TH_UNUSED, datum *r TH_UNUSED) { %s%s(%s); }\n", name, keep, name, substr(arguments, 3)
-    rows = rows sprintf("    {\"%s\", call_%s, %d, {%s{\"the result\", %s, 0}}},\n", name, name, count, parameters, role)
+    printf "static void call_%s(const datum *a TH_UNUSED, datum *r TH_UNUSED) { %s%s(%s)); }\n", name,
+        keep_result(returned), name, substr(arguments, 3)
+    rows[++row_count] = sprintf("    {\"%s\", call_%s, %d, %d, (const struct parameter[]){%s}},", name, name, is_op, count - 1, parameters)
 }
 
 END {
-    printf "const function functions[] = {\n%s};\nconst int function_count = TH_COUNT_OF(functions);\n", rows
+    print "const function functions[] = {"
+    for (i = 1; i <= row_count; i++) print rows[i]
+    print "};\nconst int function_count = TH_COUNT_OF(functions);"
 }

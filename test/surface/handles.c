@@ -36,9 +36,7 @@ datum make_dynamic_argument(const recipe *r, int i)
     THXTensor **handles = test_alloc(2, sizeof(THXTensor *));
     handles[0] = make_handle(r, in);
     handles[1] = make_handle(r, in);
-    array *list = test_alloc(1, sizeof *list);
-    *list = (array){handles, 2};
-    return (datum){list};
+    return list_of(handles, 2);
 }
 
 snapshot look_at_handle(role what, datum d)
@@ -57,7 +55,8 @@ snapshot look_at_handle(role what, datum d)
 
 void choose_type(const function *f, const struct parameter *p, struct ingredient *in)
 {
-    const bool is_index = strstr(p->name, "ind") || strstr(p->name, "start") || is_named(f, "_bitwise");
+    const bool is_index = strstr(p->name, "ind") || strstr(p->name, "start") ||
+                          (is_named(f, "_cross_entropy") && strstr(p->name, "target")) || is_named(f, "_bitwise");
     const bool is_mask = strstr(p->name, "mask") || strstr(p->name, "condition");
     in->type = is_index || random_int(0, 15) == 0 ? THX_LONG : is_mask ? THX_BOOL : THX_FLOAT;
     if (is_named(f, "_make_per_tensor"))
@@ -66,7 +65,8 @@ void choose_type(const function *f, const struct parameter *p, struct ingredient
         in->flaw = is_named(f, "_(sparse.*|coalesce|indices|values|to_dense)$") ? SPARSE
                    : is_named(f, "_(quantized|dequantize|int_repr)")            ? QUANTISED
                                                                                 : INTACT;
-    if (p->what == A_HANDLE && p->is_written && strcmp(p->name, "self") != 0 && !strstr(p->name, "running"))
+    if (p->what != NEW_HANDLE && p->is_written && strstr(p->type, "THXTensor") && strcmp(p->name, "self") != 0 &&
+        !strstr(p->name, "running"))
         in->flaw = FRESH;
     if (p->what == SMALL_INTEGER && strstr(p->name, "type"))
         in->scalar.integer = random_int(0, 3) ? THX_AUTO : random_int(0, 1) ? THX_FLOAT : THX_QUINT8;

@@ -3,8 +3,11 @@
 
 enum { CALLS = 4 };
 
+#define INTEGERS "(Byte|Char|Short|Int|Long)"
 /* These need a special value or a GPU, or refuse the type. */
-#define HARD_TO_CALL "_(setRNGState|conv2Dmap|getTextureObject)$|(Float|Cuda)Tensor_c?bit(and|or|xor)$|ByteTensor_btri"
+#define HARD_TO_CALL                                                                                         \
+    "_(setRNGState|conv2Dmap|getTextureObject)$|(Half|Float|Cuda|Double)Tensor_c?bit(and|or|xor)$|" INTEGERS \
+    "Tensor_btri"
 /* These are about layouts, or about which memory a tensor uses. */
 #define SEES_LAYOUT "_(stride|newStrideOf|storageOffset|isContiguous|isSetTo|newView|newFoldBatchDim|copyAsync.*|view)$"
 
@@ -65,60 +68,6 @@ PROMISE(survives_every_failed_allocation, !is_named(f, HARD_TO_CALL))
     }
 }
 
-/* Gives one argument its n-th doubtful value, or returns false if there are no more. */
-static bool spoil(role what, struct ingredient *in, int n)
-{
-    static const int64_t integers[] = {-2, 99, INT32_MAX, INT32_MIN, -1, 0, 1L << 32, 1L << 62, INT64_MAX, INT64_MIN};
-    static const double fractions[] = {0, -1, NAN, INFINITY, -INFINITY, 1e30};
-    static const char *const options[] = {NULL, "", "?"};
-    const shape shapes[] = {{0}, SHAPE(1), SHAPE(7), SHAPE(5, 1), SHAPE(1, 5, 2), SHAPE(1, 1, 1, 1, 1, 2)};
-    const shape sizes[] = {SHAPE(-5), SHAPE(2, 0), SHAPE(1L << 40), SHAPE(1L << 32, 1L << 32), SHAPE(3, INT64_MAX)};
-#if IN_THX
-    if (what == A_HANDLE || what == HANDLE_ARRAY)
-        return spoil_handle(in, n);
-#endif
-    if (what == INTEGER_ARRAY && n <= TH_COUNT_OF(integers)) {
-        in->s.rank = n == TH_COUNT_OF(integers) ? -1 : (int)th_max(in->s.rank, 1);
-        in->s.size[0] = integers[n % TH_COUNT_OF(integers)];
-        return true;
-    }
-    if (what == INTEGER_ARRAY)
-        return spoil(SIZE_LIST, in, n - TH_COUNT_OF(integers) - 1);
-    if (what == SMALL_INTEGER || what == LARGE_INTEGER) {
-        in->scalar.integer = integers[n % TH_COUNT_OF(integers)];
-        return n < (what == SMALL_INTEGER ? 6 : TH_COUNT_OF(integers));
-    }
-    if (what == FRACTION) {
-        in->scalar.fraction = fractions[n % TH_COUNT_OF(fractions)];
-        return n < TH_COUNT_OF(fractions);
-    }
-    if (what == OPTION) {
-        in->scalar.pointer = (void *)options[n % TH_COUNT_OF(options)];
-        in->flaw = n == 0 ? ABSENT : INTACT;
-        return n < TH_COUNT_OF(options);
-    }
-    if (n-- == 0) {
-        in->flaw = ABSENT;
-        return true;
-    }
-    if (n < TH_COUNT_OF(shapes)) {
-        in->s = shapes[n];
-        return what != GENERATOR && what != NEW_HANDLE;
-    }
-    n -= TH_COUNT_OF(shapes);
-    if (what == SIZE_LIST) {
-        in->s = sizes[n % TH_COUNT_OF(sizes)];
-        return n < TH_COUNT_OF(sizes);
-    }
-    if (n == 0)
-        in->l = EXPANDED;
-    else if (n == 1)
-        in->s.size[in->s.rank - 1]++;
-    else
-        in->flaw = (defect)(TOO_MANY_DIMENSIONS + n - 2);
-    return what == A_TENSOR && in->flaw <= WILD_VALUES;
-}
-
 static bool must_be_refused(const recipe *r, int i)
 {
     const struct parameter *p = &r->f->parameters[i];
@@ -156,7 +105,7 @@ PROMISE(copes_with_degenerate_tensors, true)
         recipe r = random_call(f, false);
         for (int i = 0; i < f->count; i++)
             if (f->parameters[i].what == A_TENSOR || f->parameters[i].what == A_HANDLE ||
-                f->parameters[i].what == HANDLE_ARRAY)
+                f->parameters[i].what == TENSOR_LIST)
                 r.of[i].s = shapes[n / 3];
         const trial *t = run_once(&r);
         if (t->status != TH_OK)
@@ -166,8 +115,12 @@ PROMISE(copes_with_degenerate_tensors, true)
 }
 
 /* As in the original, TH draws normal values by another method for a contiguous tensor. */
-PROMISE(gives_one_result_in_any_layout,
-        has_comparable_results(f) && !is_named(f, "(THFloatTensor|THX)_(normal|randn|logNormal)"))
+static bool is_free_of_layout(const function *f)
+{
+    return has_comparable_results(f) && !is_named(f, "(THFloatTensor|THDoubleTensor|THX)_(normal|randn|logNormal)");
+}
+
+PROMISE(gives_one_result_in_any_layout, is_free_of_layout(f))
 {
     for (int call = 0; call < CALLS; call++) {
         recipe r = valid_call(f, call);
@@ -175,6 +128,21 @@ PROMISE(gives_one_result_in_any_layout,
         for (int variant = 0; variant < 3; variant++) {
             vary_layouts(&r);
             assert_same_outcome(run_once(&r), want, f->count);
+        }
+    }
+}
+
+/* One tensor at a time, so that none seems to overlap another. On a GPU it takes 35 GB, so it waits to be asked. */
+PROMISE(reaches_across_a_huge_storage, is_free_of_layout(f) && (!on_cuda() || getenv("HUGE")))
+{
+    for (int call = 1; call < CALLS; call += 2) {
+        const recipe valid = valid_call(f, call);
+        const trial *want = run_once(&valid);
+        for (int i = 0; i < f->count; i++) {
+            recipe r = valid;
+            r.of[i].l = SCATTERED;
+            if (f->parameters[i].what == A_TENSOR || f->parameters[i].what == A_HANDLE)
+                assert_same_outcome(run_once(&r), want, f->count);
         }
     }
 }
@@ -197,8 +165,13 @@ PROMISE(lets_its_output_be_an_input,
             r.of[0] = r.of[i];
             const trial *want = run_once(&r);
             r.of[i].is_first = true;
-            if (want->status == TH_OK && !was_changed(want, i))
-                assert_same_outcome(run_once(&r), want, 1);
+            if (want->status != TH_OK || was_changed(want, i))
+                continue;
+            const trial *got = run_once(&r);
+            if (strstr(THLastError(), "must be different tensors")) /* it is an output too, unchanged by chance */
+                assert_clean_refusal(got);
+            else
+                assert_same_outcome(got, want, 1);
         }
     }
 }
@@ -223,7 +196,7 @@ static const function *twin_of(const function *f)
     char name[128];
     if (strncmp(f->name, "THCuda", 6) != 0)
         return NULL;
-    snprintf(name, sizeof name, "TH%s%s", f->name[6] == 'B' ? "" : "Float", f->name + 6);
+    snprintf(name, sizeof name, "TH%s%s", is_named(f, "^THCuda(Tensor|Storage)") ? "Float" : "", f->name + 6);
     for (const function *twin = functions; twin < functions + function_count; twin++)
         if (strcmp(twin->name, name) == 0 && twin->count == f->count)
             return twin;
@@ -231,7 +204,7 @@ static const function *twin_of(const function *f)
 }
 
 /* On integers, THC divides before it scales. */
-#define DIFFERS_ON_PURPOSE "ByteTensor_addcdiv$"
+#define DIFFERS_ON_PURPOSE INTEGERS "Tensor_addcdiv$"
 
 PROMISE(agrees_with_TH, has_comparable_results(f) && twin_of(f) && !is_named(f, DIFFERS_ON_PURPOSE))
 {

@@ -1,15 +1,13 @@
 /* Registering the tests of each function, and finding arguments that it accepts. */
 #include <regex.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "surface/surface.h"
 
-/* These change who owns a tensor or a storage, which the fixture cannot follow. */
-#define OWNERSHIP "_(free|freeCopyTo|retain|setFlag|clearFlag)$"
-
 bool is_named(const function *f, const char *pattern)
 {
-    enum { MAX_PATTERNS = 32 };
+    enum { MAX_PATTERNS = 64 };
     static struct {
         const char *text;
         regex_t compiled;
@@ -32,7 +30,7 @@ void __wrap__mark_point(const char *file TH_UNUSED, int line TH_UNUSED) // NOLIN
 void add_promise(const function *f, const char *name, TFun check, const char *file)
 {
     char *label = NULL;
-    if ((!IN_THX && (strstr(f->name, "Cuda") != NULL) != IN_THC) || is_named(f, OWNERSHIP))
+    if (!IN_THX && is_named(f, "Cuda|^THC[A-Z_]") != IN_THC)
         return;
     TTest *test = malloc(sizeof *test);
     if (!test || asprintf(&label, "%s %s", name, f->name) < 0)
@@ -41,21 +39,17 @@ void add_promise(const function *f, const char *name, TFun check, const char *fi
     register_test(test);
 }
 
-static jmp_buf skip_test;
-
 void check_promise(void (*promise)(const function *f))
 {
     enum { SECONDS_TO_A_HANG = 120 };
+    signal(SIGALRM, SIG_DFL); /* check's own handler would kill the whole process group */
     alarm(SECONDS_TO_A_HANG);
     end_trials(); /* of a test that failed */
     watch_allocations();
-    if (setjmp(skip_test)) {
-        note_skip("no valid call was found");
-    } else {
-        for (const function *f = functions; f < functions + function_count; f++)
-            if (strcmp(f->name, strchr(tcase_name(), ' ') + 1) == 0)
-                promise(f);
-    }
+    const char *name = strchr(tcase_name(), ' ') + 1;
+    for (const function *f = functions; f < functions + function_count; f++)
+        if (strcmp(f->name, name) == 0)
+            promise(f);
     end_trials();
 }
 
@@ -67,7 +61,7 @@ static shape cube(int rank, int64_t side)
     return s;
 }
 
-static struct ingredient random_ingredient(const function *f TH_UNUSED, const struct parameter *p, shape s)
+static struct ingredient random_ingredient(const function *f, const struct parameter *p, shape s)
 {
     static const double fractions[] = {0.25, 0.5, 1, 2};
     static const char *const options[] = {"U", "L", "N", "T", "V", "F", "X", "C", "S", "A", "R", "vx", "fc"};
@@ -78,7 +72,7 @@ static struct ingredient random_ingredient(const function *f TH_UNUSED, const st
         in.scalar.fraction = fractions[random_int(0, TH_COUNT_OF(fractions) - 1)];
     else
         in.scalar.integer = random_int(0, 1) ? 1 : random_int(0, 3);
-    if (p->what == INTEGER_ARRAY && !strstr(p->name, "sizes")) {
+    if (p->what == INTEGER_LIST && !strstr(p->name, "sizes")) {
         in.s = cube((int)random_int(strstr(p->name, "dim") ? 0 : 1, random_int(1, 3)), 1);
         for (int d = 0; d < in.s.rank; d++)
             in.s.size[d] = strstr(p->name, "dim") ? d : strstr(p->name, "pad") ? 0 : random_int(1, 2);
@@ -86,6 +80,7 @@ static struct ingredient random_ingredient(const function *f TH_UNUSED, const st
 #if IN_THX
     choose_type(f, p, &in);
 #endif
+    follow_hints(f, p, &in);
     return in;
 }
 
@@ -102,14 +97,18 @@ recipe random_call(const function *f, bool large)
     return r;
 }
 
-/* THX gives no position, so this picks any parameter that the message mentions. */
+/* Picks any parameter at the blamed position. THX gives none, so there it is any that the message mentions. */
 static int blamed_parameter(const trial *t)
 {
     const function *f = t->r.f;
-    int blamed = t->blamed - 1;
-    for (int i = 0, mentioned = 0; i < f->count && IN_THX; i++)
-        if (strstr(THLastError() + strlen(f->name), f->parameters[i].name) && random_int(0, mentioned++) == 0)
+    int blamed = -1;
+    for (int i = 0, suspects = 0; i < f->count; i++) {
+        const struct parameter *p = &f->parameters[i];
+        const bool is_suspect =
+            IN_THX ? strstr(THLastError() + strlen(f->name), p->name) != NULL : p->position == t->blamed;
+        if (is_suspect && random_int(0, suspects++) == 0)
             blamed = i;
+    }
     return blamed;
 }
 
@@ -124,9 +123,9 @@ static const trial *repair(recipe *r)
         assert_clean_refusal(t);
         const int blamed = blamed_parameter(t);
         end_trials();
-        if (blamed < 0 || blamed >= r->f->count)
+        if (blamed < 0)
             break;
-        const int64_t side = r->of[r->f->parameters[blamed].what == INTEGER_ARRAY ? 0 : blamed].s.size[0];
+        const int64_t side = r->of[r->f->parameters[blamed].what == INTEGER_LIST ? 0 : blamed].s.size[0];
         const shape s = cube((int)random_int(1, side > 4 ? 3 : 5), side);
         r->of[blamed] = random_ingredient(r->f, &r->f->parameters[blamed], s);
     }
@@ -135,7 +134,7 @@ static const trial *repair(recipe *r)
 
 bool find_valid_call(const function *f, int n, recipe *found)
 {
-    enum { ATTEMPTS = IN_THX ? 100 : 2000, LARGE_ATTEMPTS = 4 };
+    enum { ATTEMPTS = 2000, LARGE_ATTEMPTS = 4 };
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         recipe r = random_call(f, n % 4 == 3 && attempt < LARGE_ATTEMPTS);
         const trial *t = repair(&r);
@@ -160,7 +159,5 @@ recipe valid_call(const function *f, int n)
     recipe r;
     if (find_valid_call(f, n, &r))
         return r;
-    if (IN_THX)
-        longjmp(skip_test, 1);
     ck_abort_msg("no valid call was found; the last error was \"%s\"", THLastError());
 }

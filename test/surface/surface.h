@@ -13,12 +13,13 @@ typedef enum {
     A_TENSOR,
     A_STORAGE,
     SIZE_LIST,
-    A_HANDLE,     /* a THXTensor */
-    NEW_HANDLE,   /* where a view is to go */
-    HANDLE_ARRAY, /* this and the next stand for a pointer and a count */
-    INTEGER_ARRAY,
+    A_HANDLE,    /* a THXTensor */
+    NEW_HANDLE,  /* where a view is to go */
+    TENSOR_LIST, /* this and the next stand for a pointer and a count */
+    INTEGER_LIST,
     GENERATOR,
     OPTION,
+    A_POINTER, /* any other */
     SMALL_INTEGER,
     LARGE_INTEGER,
     FRACTION,
@@ -35,19 +36,26 @@ typedef struct {
     int count;
 } array;
 
-/* A list of parameters leaves out THC's state, and ends with one more for the result. */
+datum list_of(void *items, int count);
+const int *as_ints(const array *integers);
+
+struct parameter {
+    const char *name;
+    role what;
+    kind k;
+    bool is_written; /* as far as its type says */
+    int position;    /* as an error gives it */
+    const char *type;
+};
+
 enum { MAX_PARAMETERS = 28, MAX_VALUES = 1 << 20 };
 
 typedef struct {
     const char *name;
     void (*call)(const datum *arguments, datum *result);
+    bool is_op; /* it works on tensors or storages, and a test can make up every argument */
     int count;
-    struct parameter {
-        const char *name;
-        role what;
-        kind k;
-        bool is_written; /* as far as its type says */
-    } parameters[MAX_PARAMETERS];
+    const struct parameter *parameters; /* without an op's state, and with one more for the result */
 } function;
 
 extern const function functions[];
@@ -98,10 +106,14 @@ typedef struct {
     snapshot before[MAX_PARAMETERS], after[MAX_PARAMETERS];
 } trial;
 
+/* Replaces an ingredient where chance would not find a valid one. */
+void follow_hints(const function *f, const struct parameter *p, struct ingredient *in);
+/* Gives one argument its n-th doubtful value, or returns false if there are no more. */
+bool spoil(role what, struct ingredient *in, int n);
 /* Its tensors have one shape, or are cubes of one side. */
 recipe random_call(const function *f, bool large);
 /* A valid call. If n is odd, its outputs have their final shapes; for every fourth n it is larger. If none is found,
- * the test fails; or in THX, some of whose ops want what only another op makes, it is skipped. */
+ * the test fails. */
 recipe valid_call(const function *f, int n);
 bool find_valid_call(const function *f, int n, recipe *r);
 /* The arguments last until end_trials, which checks their guards. */
@@ -141,8 +153,9 @@ bool failure_was_reached(void);
 /* How many host blocks that were allocated while a plan was in force are still held. */
 int blocks_held(void);
 
-/* Defines a test for each function of the library under test that `applies` accepts. */
-#define PROMISE(name, applies)                                                   \
+/* These define a test for each op, or each function, of the library under test that `applies` accepts. */
+#define PROMISE(name, applies) FOR_EACH_FUNCTION(name, f->is_op && (applies))
+#define FOR_EACH_FUNCTION(name, applies)                                         \
     static void name(const function *f);                                         \
     static void check_##name(int iteration TH_UNUSED)                            \
     {                                                                            \

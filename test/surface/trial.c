@@ -65,22 +65,34 @@ static th_tensor *damage(th_tensor *tensor, defect flaw)
     return tensor;
 }
 
+datum list_of(void *items, int count)
+{
+    array *list = test_alloc(1, sizeof *list);
+    *list = (array){items, count};
+    return (datum){list};
+}
+
+const int *as_ints(const array *integers)
+{
+    static int ints[TH_MAX_RANK];
+    for (int i = 0; i < integers->count && integers->items; i++)
+        ints[i] = (int)((const int64_t *)integers->items)[i];
+    return integers->items ? ints : NULL;
+}
+
 static datum make_argument(const trial *t, int i)
 {
     static THGenerator *generator;
     const struct parameter *p = &t->r.f->parameters[i];
     const struct ingredient *in = &t->r.of[i];
-    if (p->what == INTEGER_ARRAY || (p->what == HANDLE_ARRAY && in->flaw == ABSENT)) {
-        array *list = test_alloc(1, sizeof *list);
-        *list = in->flaw == ABSENT ? (array){NULL, 1} : (array){(void *)in->s.size, in->s.rank};
-        return (datum){list};
-    }
+    if (p->what == INTEGER_LIST || (p->what == TENSOR_LIST && in->flaw == ABSENT))
+        return in->flaw == ABSENT ? list_of(NULL, 1) : list_of((void *)in->s.size, in->s.rank);
     if (in->flaw == ABSENT)
         return (datum){NULL};
     if (in->is_first)
         return t->data[0];
 #if IN_THX
-    if (p->what >= A_HANDLE && p->what <= HANDLE_ARRAY)
+    if (p->what >= A_HANDLE && p->what <= TENSOR_LIST)
         return make_dynamic_argument(&t->r, i);
 #endif
     switch (p->what) {
@@ -91,6 +103,14 @@ static datum make_argument(const trial *t, int i)
         owner->nDimension = 0; /* which lifts the guards */
         return (datum){owner->storage};
     }
+    case TENSOR_LIST: {
+        void **tensors = test_alloc(2, sizeof *tensors);
+        for (int n = 0; n < 2; n++)
+            tensors[n] = damage(make_tensor(&t->r, in, p->k), n ? in->flaw : INTACT);
+        return list_of(tensors, 2);
+    }
+    case A_POINTER:
+        return (datum){NULL};
     case SIZE_LIST:
         return (datum){sizes_of(in->s)};
     case GENERATOR:
@@ -232,7 +252,8 @@ static void print_argument(FILE *out, role what, const struct ingredient *in)
                                         "of 26 dimensions",
                                         "outside its storage",
                                         "with wild values"};
-    static const char *const layouts[] = {"", "offset", "transposed", "narrowed", "strided", "expanded"};
+    static const char *const layouts[] = {
+        "", "offset", "transposed", "narrowed", "strided", "expanded", [SCATTERED] = "scattered"};
     if (what == FRACTION)
         fprintf(out, "%g", in->scalar.fraction);
     else if (what >= SMALL_INTEGER)
@@ -243,7 +264,7 @@ static void print_argument(FILE *out, role what, const struct ingredient *in)
         for (int d = 0; d <= in->s.rank; d++)
             fprintf(out, d < in->s.rank ? "%s%ld" : "%s]", d == 0 ? "[" : d < in->s.rank ? "x" : "", in->s.size[d]);
 #if IN_THX
-    if (what == A_HANDLE || what == HANDLE_ARRAY)
+    if (what == A_HANDLE || what == TENSOR_LIST)
         fputs(THXType_name(in->type), out);
 #endif
     fprintf(out, "%s%s%s", layouts[in->l], flaws[in->flaw], in->is_first ? "the first" : "");
@@ -308,8 +329,8 @@ void assert_same_outcome(const trial *got, const trial *want, int count)
         ck_abort_msg("%s: status %d, not %d: %s", describe(got), got->status, want->status, THLastError());
     for (int i = 0; i <= f->count && got->status == TH_OK; i++) {
         const bool rounds = IN_THX || f->parameters[i].what == FRACTION || th_is_floating(f->parameters[i].k.type);
-        const char *text =
-            i < count || i == f->count ? difference(got->after[i], want->after[i], rounds ? 2e-4 : 0) : NULL;
+        const double slack = !rounds ? 0 : strstr(f->name, "Half") ? 2e-3 : 2e-4;
+        const char *text = i < count || i == f->count ? difference(got->after[i], want->after[i], slack) : NULL;
         if (text)
             ck_abort_msg("%s: %s differs in %s", describe(got), f->parameters[i].name, text);
     }

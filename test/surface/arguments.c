@@ -1,0 +1,115 @@
+/* Arguments that are chosen and not drawn: doubtful ones, and those without which no call would be valid. */
+#include "surface/surface.h"
+
+bool spoil(role what, struct ingredient *in, int n)
+{
+    static const int64_t integers[] = {-2, 99, INT32_MAX, INT32_MIN, -1, 0, 1L << 32, 1L << 62, INT64_MAX, INT64_MIN};
+    static const double fractions[] = {0, -1, NAN, INFINITY, -INFINITY, 1e30};
+    static const char *const options[] = {NULL, "", "?"};
+    const shape shapes[] = {{0}, SHAPE(1), SHAPE(7), SHAPE(5, 1), SHAPE(1, 5, 2), SHAPE(1, 1, 1, 1, 1, 2)};
+    const shape sizes[] = {SHAPE(-5), SHAPE(2, 0), SHAPE(1L << 40), SHAPE(1L << 32, 1L << 32), SHAPE(3, INT64_MAX)};
+#if IN_THX
+    if (what == A_HANDLE || what == TENSOR_LIST)
+        return spoil_handle(in, n);
+#endif
+    if (what == INTEGER_LIST && n <= TH_COUNT_OF(integers)) {
+        in->s.rank = n == TH_COUNT_OF(integers) ? -1 : (int)th_max(in->s.rank, 1);
+        in->s.size[0] = integers[n % TH_COUNT_OF(integers)];
+        return true;
+    }
+    if (what == INTEGER_LIST)
+        return spoil(SIZE_LIST, in, n - TH_COUNT_OF(integers) - 1);
+    if (what == SMALL_INTEGER || what == LARGE_INTEGER) {
+        in->scalar.integer = integers[n % TH_COUNT_OF(integers)];
+        return n < (what == SMALL_INTEGER ? 6 : TH_COUNT_OF(integers));
+    }
+    if (what == FRACTION) {
+        in->scalar.fraction = fractions[n % TH_COUNT_OF(fractions)];
+        return n < TH_COUNT_OF(fractions);
+    }
+    if (what == OPTION) {
+        in->scalar.pointer = (void *)options[n % TH_COUNT_OF(options)];
+        in->flaw = n == 0 ? ABSENT : INTACT;
+        return n < TH_COUNT_OF(options);
+    }
+    if (n-- == 0) {
+        in->flaw = ABSENT;
+        return true;
+    }
+    if (n < TH_COUNT_OF(shapes)) {
+        in->s = shapes[n];
+        return what != GENERATOR && what != NEW_HANDLE && what != A_POINTER;
+    }
+    n -= TH_COUNT_OF(shapes);
+    if (what == SIZE_LIST) {
+        in->s = sizes[n % TH_COUNT_OF(sizes)];
+        return n < TH_COUNT_OF(sizes);
+    }
+    if (n == 0)
+        in->l = EXPANDED;
+    else if (n == 1)
+        in->s.size[in->s.rank - 1]++;
+    else
+        in->flaw = (defect)(TOO_MANY_DIMENSIONS + n - 2);
+    return (what == A_TENSOR || what == TENSOR_LIST) && in->flaw <= WILD_VALUES;
+}
+
+#define SIZES(...)                                                      \
+    {                                                                   \
+        .s = { TH_COUNT_OF(((int64_t[]){__VA_ARGS__})), {__VA_ARGS__} } \
+    }
+#define NUMBER(n)             \
+    {                         \
+        .scalar.integer = (n) \
+    }
+#define NO_SIZES    \
+    {               \
+        .s.rank = 0 \
+    }
+
+/* The typed recurrence is an LSTM of 2 units over 2 steps of 3 sequences. THX's networks have 3 of everything. */
+static const struct {
+    const char *functions, *parameters;
+    struct ingredient in;
+} hints[] = {
+    {"_recur", " cell ", NUMBER(TH_CELL_LSTM)},
+    {"_recur", " steps ", NUMBER(2)},
+    {"_recur", " gates ", SIZES(6, 8)},
+    {"_recur", " weight ", SIZES(8, 2)},
+    {"_recur", " bias ", SIZES(8)},
+    {"_recur", " hx cx gradHy gradCy ", SIZES(3, 2)},
+    {"_recur", " gradOutput ", SIZES(6, 2)},
+    {"_recur", " saved ", SIZES(6, 12)},
+    {"_rnn", " mode num_layers train ", NUMBER(1)},
+    {"_rnn", " bidirectional ", NUMBER(0)},
+    {"_rnn", " weight_stride0 ", NUMBER(2)},
+    {"_rnn", " hidden_size ", NUMBER(3)},
+    {"_rnn", " dropout ", {.scalar.fraction = 0}},
+    {"_rnn", " batch_sizes ", NO_SIZES},
+    {"_rnn", " input output grad_output ", SIZES(3, 3, 3)},
+    {"_rnn", " weights ", SIZES(3, 3)},
+    {"_rnn", " hx grad_hy ", SIZES(1, 3, 3)},
+    {"_rnn", " cx grad_cy ", SIZES(0)},
+    {"_rnn", " reserve ", SIZES(54)},
+    {"_newInferSize", " size ", SIZES(2, -1)},
+    {"_newInferSize", " nElement ", NUMBER(6)},
+    {"_narrow_tensor", " start ", NO_SIZES},
+    {"_cross_entropy", " input ", SIZES(4, 4)},
+    {"_cross_entropy", " target grad_output ", SIZES(4)},
+    {"_convolutionBackward", " input gradOutput ", SIZES(2, 2, 4, 4)},
+    {"_convolutionBackward", " weight ", SIZES(2, 2, 3, 3)},
+    {"_convolutionBackward", " stride padding dilation groups ", NUMBER(1)},
+    {"_convolution", " outputPadding ", NUMBER(0)},
+};
+
+void follow_hints(const function *f, const struct parameter *p, struct ingredient *in)
+{
+    char word[64];
+    snprintf(word, sizeof word, " %s ", p->name);
+    for (int i = 0; i < TH_COUNT_OF(hints); i++) {
+        if (strstr(f->name, hints[i].functions) && strstr(hints[i].parameters, word)) {
+            in->s = hints[i].in.s;
+            in->scalar = hints[i].in.scalar;
+        }
+    }
+}
