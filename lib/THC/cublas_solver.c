@@ -14,6 +14,8 @@ static cublasOperation_t operation_of(const struct th_lapack *p)
 
 THStatus thc_lu_by_address(th_call *call, const struct th_lapack *p)
 {
+    if (p->a.rows <= THC_SMALL_LU)
+        return thc_small_lu(call, p, true);
     cublasHandle_t handle = NULL;
     TH_TRY(thc_blas_handle(call, &handle));
     return CUBLAS(p, getrfBatched, handle, p->a.rows, p->a.data, p->a.leading, p->pivots, p->info, p->batches);

@@ -5,7 +5,7 @@
 
 #ifndef ONCE
 #define ONCE
-static const int64_t orders[] = {1, 2, 5, 16, 33, 70};
+static const int64_t orders[] = {1, 2, 5, 8, 9, 16, 17, 32, 33, 70};
 static const int64_t rectangles[][2] = {{1, 1}, {1, 4}, {4, 1}, {5, 5}, {9, 4}, {4, 9}, {40, 35}};
 #define FOR_EACH_ORDER(n) for (int64_t i_ = 0, n = 1; i_ < TH_COUNT_OF(orders) && (n = orders[i_]); i_++)
 #define FOR_EACH_RECTANGLE(m, n)                                                                                       \
@@ -244,6 +244,17 @@ TYPED_TEST(batches_are_factorised_solved_and_inverted)
             ASSERT_CLOSE(times(member(a, i, n), member(is, i, n)), identity_matrix(n));
         }
     }
+}
+
+TYPED_TEST(the_pivot_is_the_first_of_the_largest_magnitudes)
+{
+    NEEDS_LAPACK();
+    Tensor *lu = EMPTY();
+    IntTensor *pivots = INTS();
+    /* After the first swap, the rows that tie are in the opposite order to the one they came in. */
+    CALL(btrifact, lu, pivots, NULL, true, TENSOR_OF(SHAPE(1, 3, 3), 1, 2, 0, 0, -2, 1, -4, 0, 8));
+    ASSERT_ELEMENTS(pivots, 3, 2, 3);
+    ASSERT_ELEMENTS(lu, -4, 0, 8, 0, -2, 1, -0.25, -1, 3);
 }
 
 TYPED_TEST(batch_log_det_follows_from_known_factors)

@@ -80,6 +80,8 @@ THStatus by_address(th_call *call, const th_lapack &p, th_columns &m)
 THStatus lu_routine(th_call *call, th_lapack p)
 {
     const int64_t size = th_max(p.a.rows, p.b.columns);
+    if (p.routine == TH_LU && size <= THC_SMALL_LU)
+        return thc_small_lu(call, &p, false);
     if (size > th_min(WARP * int64_t(p.batches), 512))
         return thc_cusolver(call, &p);
     TH_TRY(by_address(call, p, p.a));
