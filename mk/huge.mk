@@ -12,5 +12,6 @@ $(eval $(call huge_program,TH,0))
 $(eval $(call huge_program,THC,1,$$(CUDA_INCLUDES),-lTHC $$(CUDA_LIBS)))
 
 .PHONY: test-huge
-test-huge: $(BUILD)/test/huge-TH $(if $(HAS_THC),$(BUILD)/test/huge-THC)
-	@for program in $^; do $$program || exit; done
+test-huge: $(BUILD)/test/huge-TH $(if $(HAS_THC),$(BUILD)/test/huge-THC) $(SURFACE_PROGRAMS)
+	@for program in $(filter-out %-surface,$^); do $$program || exit; done
+	@for program in $(SURFACE_PROGRAMS); do HUGE=1 $$program huge_storage || exit; done

@@ -159,19 +159,23 @@ THStatus th_alias_draw(th_call *call, th_source source, th_arg self, th_arg alia
     if (out.shape.rank == 0)
         return TH_OK;
 
+    enum { DRAWS_AT_ONCE = 1 << 22 }; /* which bounds the scratch memory */
     const int64_t count = th_count(&out.shape);
     double *uniforms = NULL;
     TH_TRY(th_make_dense(call, &alias_table, TH_Long));
     TH_TRY(th_make_dense(call, &chance_table, chances.type));
-    TH_TRY(th_scratch(call, count, 2 * sizeof *uniforms, &uniforms));
-    TH_TRY(fill_uniform(call, source, uniforms, 2 * count));
-    TH_TRY(call->backend->choose_alias(call, &(struct th_choose_alias){.out = (int64_t *)out.data,
-                                                                       .count = count,
-                                                                       .uniforms = uniforms,
-                                                                       .aliases = (const int64_t *)alias_table.data,
-                                                                       .chances = chance_table.data,
-                                                                       .type = chances.type,
-                                                                       .classes = th_count(&alias_table.shape)}));
+    TH_TRY(th_scratch(call, th_min(count, DRAWS_AT_ONCE), 2 * sizeof *uniforms, &uniforms));
+    struct th_choose_alias part = {.uniforms = uniforms,
+                                   .aliases = (const int64_t *)alias_table.data,
+                                   .chances = chance_table.data,
+                                   .type = chances.type,
+                                   .classes = th_count(&alias_table.shape)};
+    for (int64_t done = 0; done < count; done += part.count) {
+        part.out = (int64_t *)out.data + done;
+        part.count = th_min(count - done, DRAWS_AT_ONCE);
+        TH_TRY(fill_uniform(call, source, uniforms, 2 * part.count));
+        TH_TRY(call->backend->choose_alias(call, &part));
+    }
     if (th_returned_index_base(call) == 0)
         return TH_OK;
     return th_map_views(call, (th_formula){.op = TH_OP_add, .p.i = th_flavour.index_base}, &out, &out, NULL, NULL);

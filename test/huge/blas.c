@@ -15,6 +15,17 @@ TYPED_TEST(products_reach_past_2_to_the_32_elements)
     ASSERT_ELEMENTS(OWN(CALL(newNarrow, sums, 0, SIDE - 2, 2)), 2 * SIDE, 2 * SIDE + 3);
 }
 
+TYPED_TEST(a_sparse_product_reaches_the_last_row_of_both_matrices)
+{
+    enum { SIDE = 65539 };
+    Tensor *dense = OWN(CALL(newWithSize2d, SIDE, SIDE)), *product = EMPTY();
+    CALL(fill, dense, 1);
+    CALL(set2d, dense, SIDE - 1, SIDE - 1, 5);
+    CALL(sparseMm, product, SIDE, LONGS(0, SIDE - 1), LONGS(0, SIDE - 1), VECTOR(1, 2), dense);
+    ck_assert_int_eq(CALL(get2d, product, SIDE - 1, SIDE - 1), 10);
+    ck_assert_int_eq(CALL(sumall, product), 3 * SIDE + 8);
+}
+
 #elif IS_TYPE(Float)
 
 /* BLAS takes no such leading dimension. Only the two rows are ever touched. */

@@ -1,4 +1,4 @@
-/* Softmax, batch norm and random fills past 2^32 elements, in the narrowest type that each has. */
+/* Softmax and batch norm past 2^32 elements, in the narrowest type that each has. */
 #if HAS_MATH && IS_TYPE(Half)
 
 enum { SIDE = 65544 };
@@ -12,11 +12,10 @@ static Tensor *one_peak(int64_t columns)
     return t;
 }
 
-/* A copy, since the fixture reads whole storages. */
 static Tensor *last_two(Tensor *matrix)
 {
     Tensor *row = OWN(CALL(newSelect, matrix, 0, SIDE - 1));
-    return OWN(CALL(newClone, OWN(CALL(newNarrow, row, 0, row->size[0] - 2, 2))));
+    return OWN(CALL(newNarrow, row, 0, row->size[0] - 2, 2));
 }
 
 TYPED_TEST(softmax_reaches_the_last_row)
@@ -42,20 +41,6 @@ TYPED_TEST(batch_norm_reaches_the_last_element)
     CALL(batchNormStats, mean, invstd, t, NULL, NULL, 0, 0);
     CALL(batchNormApply, t, t, mean, invstd, NULL, NULL);
     ASSERT_VALUES(last_two(t), VALUES(0, sqrtl(SIDE - 1)), 2, WITHIN(1, 0));
-}
-
-#elif IS_TYPE(Byte) && IN_THC
-
-TYPED_TEST(a_random_fill_does_not_repeat_after_2_to_the_32_elements)
-{
-    enum { SAMPLE = 64 };
-    const int64_t period = INT64_C(1) << 32;
-    Tensor *t = OWN(CALL(newWithSize1d, period + SAMPLE));
-    CALL(zero, t);
-    CALL(clampedRandom, t, 1, 256);
-    Tensor *head = OWN(CALL(newNarrow, t, 0, 0, SAMPLE)), *tail = OWN(CALL(newNarrow, t, 0, period, SAMPLE));
-    ck_assert_int_gt(CALL(minall, tail), 0);
-    ck_assert(!CALL(equal, head, tail));
 }
 
 #endif

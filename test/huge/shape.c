@@ -1,4 +1,4 @@
-/* Factories, concatenation, triangles and pooling past 2^32 elements. */
+/* Factories, concatenation, triangles and windows past 2^32 elements. */
 #if IS_TYPE(Byte)
 
 enum { SIDE = 65539 }; /* its square is past 2^32 */
@@ -24,6 +24,22 @@ TYPED_TEST(a_triangle_reaches_the_last_row_of_a_huge_matrix)
     CALL(ones, m, sizes_of(SHAPE(SIDE, SIDE)));
     CALL(triu, m, m, -1);
     ASSERT_ELEMENTS(TAIL(OWN(CALL(newSelect, m, 0, SIDE - 1)), 3), 0, 1, 1);
+}
+
+#endif
+#if IN_THC ? IS_TYPE(Half) : IS_TYPE(Byte)
+
+TYPED_TEST(convolution_reaches_the_end_of_a_huge_plane)
+{
+    const int64_t length = (INT64_C(1) << 32) + 5;
+    if (IN_THC && !on_cuda())
+        SKIP("it is too large for the host");
+    Tensor *plane = OWN(CALL(newWithSize3d, 1, 1, length)), *result = EMPTY();
+    CALL(fill, plane, REAL(1));
+    CALL(set3d, plane, 0, 0, length - 2, REAL(5));
+    CALL(convolution, result, plane, TENSOR_OF(SHAPE(1, 1, 2), 1, 10), NULL,
+         &(THConvolution){{1}, {0}, {1}, .groups = 1});
+    ASSERT_ELEMENTS(OWN(CALL(newNarrow, result, 2, length - 4, 3)), 11, 51, 15);
 }
 
 #endif
