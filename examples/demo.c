@@ -67,12 +67,7 @@ static void print_sample(model *m, const text *t)
 
 int main(int argc, char **argv)
 {
-    char *rest = "";
-    const int64_t asked_steps = argc == 3 ? strtoll(argv[2], &rest, 10) : 1;
-    if (argc < 2 || argc > 3 || *rest || asked_steps < 1 || strcmp(argv[1], "--help") == 0) {
-        fprintf(stderr, "usage: %s FILE [STEPS]\n", argv[0]);
-        return 2;
-    }
+    const int64_t asked_steps = steps_asked_for(argc, argv);
     const text t = read_text(argv[1]);
     setvbuf(stdout, NULL, _IOLBF, 0);
 
@@ -86,8 +81,8 @@ int main(int argc, char **argv)
            t.vocabulary, THCudaTensor_nElement(state, m.weights));
 
     train(&m, tokens, t.training_length,
-          argc == 3 ? asked_steps : THMin(MOST_STEPS, 20 + EPOCHS * t.training_length / BATCH));
-    printf("held-out loss %.3f, against a bigram model's %.3f\n\n", held_out_loss(&m, tokens, &t), bigram_loss(&t));
+          asked_steps ? asked_steps : THMin(MOST_STEPS, 20 + EPOCHS * t.training_length / BATCH));
+    print_held_out_loss(held_out_loss(&m, tokens, &t), &t);
     print_sample(&m, &t);
 
     THCudaByteTensor_free(state, tokens);

@@ -201,12 +201,7 @@ static void print_sample(const text *t)
 
 int main(int argc, char **argv)
 {
-    char *rest = "";
-    const int64_t asked_steps = argc == 3 ? strtoll(argv[2], &rest, 10) : 1;
-    if (argc < 2 || argc > 3 || *rest || asked_steps < 1 || strcmp(argv[1], "--help") == 0) {
-        fprintf(stderr, "usage: %s FILE [STEPS]\n", argv[0]);
-        return 2;
-    }
+    const int64_t asked_steps = steps_asked_for(argc, argv);
     const text t = read_text(argv[1]);
     setvbuf(stdout, NULL, _IOLBF, 0);
 
@@ -216,8 +211,8 @@ int main(int argc, char **argv)
     printf("device: %s\n%lld bytes of %d kinds, %lld parameters\n", THXGetDevice() == THX_CPU ? "cpu" : "cuda",
            (long long)t.length, t.vocabulary, (long long)THXTensor_numel(weights));
 
-    train(&t, argc == 3 ? asked_steps : THMin(MOST_STEPS, 20 + EPOCHS * t.training_length / (WINDOW * BATCH)));
-    printf("held-out loss %.3f, against a bigram model's %.3f\n\n", held_out_loss(&t), bigram_loss(&t));
+    train(&t, asked_steps ? asked_steps : THMin(MOST_STEPS, 20 + EPOCHS * t.training_length / (WINDOW * BATCH)));
+    print_held_out_loss(held_out_loss(&t), &t);
     print_sample(&t);
     free(t.tokens);
     return 0;

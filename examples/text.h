@@ -77,6 +77,23 @@ static inline void print_token(const text *t, int64_t token)
         putchar((byte < ' ' && byte != '\n' && byte != '\t') || byte == 127 ? '?' : byte);
 }
 
+/* Checks the arguments FILE [STEPS], and returns 0 if there are no STEPS. */
+static inline int64_t steps_asked_for(int argc, char **argv)
+{
+    char *rest = "";
+    const int64_t steps = argc == 3 ? strtoll(argv[2], &rest, 10) : 0;
+    if ((argc == 2 || (argc == 3 && !*rest && steps > 0)) && strcmp(argv[1], "--help") != 0)
+        return steps;
+    fprintf(stderr, "usage: %s FILE [STEPS]\n", argv[0]);
+    exit(2);
+}
+
+/* Every bit of the loss too, to tell whether two runs are the same. */
+static inline void print_held_out_loss(double loss, const text *t)
+{
+    printf("held-out loss %.3f, against a bigram model's %.3f\nin full: %a\n\n", loss, bigram_loss(t), loss);
+}
+
 static inline double seconds(void)
 {
     struct timespec now;

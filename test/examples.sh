@@ -37,11 +37,14 @@ repeats() {
     cmp "$scratch/run1" "$scratch/run2"
 }
 
+trained_weights() { # RANKS
+    mpiexec -n "$1" "$bin/data_parallel" "$text" 10 "$scratch/saved" >&2 && tr ' ' '\n' <"$scratch/saved"
+}
+
 ranks_agree() {
     for ranks in 1 2; do
         THC_BACKEND=host OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
-            mpiexec -n $ranks "$bin/data_parallel" "$text" 10 "$scratch/saved" || return
-        tr ' ' '\n' <"$scratch/saved" >"$scratch/weights$ranks"
+            trained_weights $ranks >"$scratch/weights$ranks" || return
     done
     paste "$scratch/weights1" "$scratch/weights2" |
         awk '{ gap += ($1 - $2) ^ 2; size += $1 ^ 2 } END { print NR, gap / size; exit !(NR > 100000 && gap < 1e-10 * size) }'
@@ -52,6 +55,8 @@ echo 'too short' >"$scratch/short"
 for byte in $(seq 0 255) $(seq 255 -1 0); do printf "\\$(printf %o "$byte")"; done >"$scratch/every byte"
 
 check first prints 0 'sum 7000000 on' "$bin/first"
+check 'first twice' repeats "$bin/first"
+check 'custom_op twice' repeats "$bin/custom_op"
 check 'the demo on real text' beats_bigram
 for program in demo lstm; do
     check "$program on a missing file" prints 1 'No such file' "$bin/$program" "$scratch/missing"
@@ -59,10 +64,11 @@ for program in demo lstm; do
     check "$program on a short file" prints 1 'too short' "$bin/$program" "$scratch/short"
     check "$program on a folder" prints 1 'Is a directory' "$bin/$program" "$scratch"
     check "$program on any bytes" prints 0 'held-out loss [0-9]' "$bin/$program" "$scratch/every byte" 3
-    check "$program twice" repeats "$bin/$program" "$scratch/every byte" 5
+    check "$program twice" repeats "$bin/$program" "$scratch/every byte" 20
 done
 if [ -x "$bin/data_parallel" ]; then
     check 'two ranks against one' ranks_agree
+    check 'data_parallel twice' repeats trained_weights 1
 else
     echo "skipped data_parallel: there is no mpicc"
     skipped=$((skipped + 1))

@@ -17,11 +17,13 @@ WEIGHTS = reference.resnet18_weights(width=8, classes=10)
 
 
 class ResNet18(unittest.TestCase):
-    def test_the_logits_match_numpy(self) -> None:
+    def test_the_logits_match_numpy_and_repeat(self) -> None:
         images = np.random.default_rng(1).normal(size=(2, 3, 64, 75))
         for device in [thx.CPU, thx.CUDA][: 1 + (os.environ.get("HAS_THC") == "1")]:
-            logits = resnet18.ResNet18(WEIGHTS, device)(thx.op("to", thx.from_dlpack(images), thx.FLOAT, device))
-            got = np.from_dlpack(thx.op("to", logits, thx.AUTO, thx.CPU))
+            batch = thx.op("to", thx.from_dlpack(images), thx.FLOAT, device)
+            runs = [resnet18.ResNet18(WEIGHTS, device)(batch) for _ in range(2)]
+            got, again = (np.from_dlpack(thx.op("to", logits, thx.AUTO, thx.CPU)) for logits in runs)
+            self.assertEqual(got.tobytes(), again.tobytes())
             np.testing.assert_allclose(got, reference.resnet18(WEIGHTS, images), atol=1e-4, rtol=0)
 
     @unittest.skipUnless(all(map(importlib.util.find_spec, ["PIL", "safetensors"])), "needs Pillow and safetensors")

@@ -69,12 +69,15 @@ class RunT7(unittest.TestCase):
         for name, value in (("model.t7", model), ("input.t7", x)):
             (self.folder / name).write_text("".join(f"{line}\n" for line in t7_lines(value, itertools.count(1))))
         command = [str(PROGRAM.resolve()), *options, "--save", "output.t7", "model.t7", "input.t7"]
-        return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
+        environment = {**os.environ, "TH_DETERMINISTIC": "1"}
+        return subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, check=False)
 
     def assert_gives(self, model: Module, x: Any, want: Array, *options: str) -> None:
         result = self.run_model(model, x, *options)
         self.assertEqual(result.returncode, 0, result.stderr)
         saved = (self.folder / "output.t7").read_bytes()
+        self.run_model(model, x, *options)
+        self.assertEqual((self.folder / "output.t7").read_bytes(), saved, "a second run gave other bits")
         layout = saved.partition(b"torch.DoubleTensor")[2]
         self.assertEqual(tuple(np.frombuffer(layout, np.int64, layout[0], offset=4)), want.shape)
         np.testing.assert_allclose(np.frombuffer(saved[-8 * want.size :]), want.ravel(), rtol=1e-4, atol=1e-5)
