@@ -1,6 +1,7 @@
 """Matrix products and functions. An input that is not plain noise is made on the first call, and kept."""
 
 from functools import cache
+from math import prod
 from typing import Any
 
 from thx import TYPES, Handle, Thx
@@ -41,6 +42,7 @@ def matrix_exp(name: str, shape: list[int], bound: float) -> Workload:
         lambda t, r, x: t.matrix_exp(r[0], x),
         lambda torch, x: torch.matrix_exp(x),
         memory_bound=False,
+        operations=prod(shape) * shape[-1],
     )
 
 
@@ -52,6 +54,7 @@ def matmul(name: str, left: list[int], right: list[int], memory_bound: bool = Tr
         lambda torch, a, b: a @ b,
         memory_bound=memory_bound,
         high_level=False,
+        operations=prod(left) * prod(right) / left[-1] / prod(left[:-2]),
     )
 
 

@@ -63,5 +63,6 @@ def workloads(n: int) -> list[Workload]:
             lambda t, r, x, *w: t.rnn(*r[:4], x, list(w), None, None, LSTM, LAYERS, False, 0.0, False, False, []),
             lambda torch, x, *w: lstm_module(torch, *w)(x),
             memory_bound=False,
+            operations=n // 128 * units**2,
         ),
     ]

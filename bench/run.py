@@ -7,33 +7,16 @@ import importlib.util
 import re
 import statistics
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from chart import chart
+from measure import MAX_RESULTS, copy_bandwidth, fill, microseconds, new_input, scratch_megabytes, usual_side
 from thx import CPU, TYPES, Handle, Thx
-from workload import Random, Workload
+from workload import Random, Workload, all_workloads
 
 torch: Any = importlib.import_module("torch") if importlib.util.find_spec("torch") else None
-MAX_RESULTS = 8
-
-
-def microseconds(thx: Thx, call: Callable[[], object]) -> float:
-    """The median time of a call, from seven batches of about 10 ms after a warm-up."""
-
-    def batch(calls: int) -> float:
-        thx.call("THXSynchronize", thx.device)
-        began = time.perf_counter()
-        for _ in range(calls):
-            call()
-        thx.call("THXSynchronize", thx.device)
-        return (time.perf_counter() - began) * 1e6 / calls
-
-    batch(1)
-    calls = max(1, int(10_000 / batch(1)))
-    return statistics.median(batch(calls) for _ in range(7))
 
 
 def wrap(thx: Thx, tensor: Any) -> Handle:
@@ -44,22 +27,10 @@ def wrap(thx: Thx, tensor: Any) -> Handle:
 
 def make_input(thx: Thx, spec: Random) -> tuple[Handle, Any]:
     """The input as our tensor, and as PyTorch's if that is installed."""
-    twin = None
-    if torch:
-        twin = torch.empty(spec.shape, dtype=getattr(torch, spec.dtype), device="cpu" if thx.device == CPU else "cuda")
-        tensor = wrap(thx, twin)
-    else:
-        tensor = thx.fresh()
-        thx.empty(tensor, list(spec.shape), TYPES[spec.dtype], thx.device)
-    if spec.dtype.startswith("float"):
-        thx.uniform(tensor, float(spec.low), float(spec.high))
-    else:
-        thx.random(tensor, int(spec.low), int(spec.high))
-    if spec.order:
-        return thx.construct("THX_permute", tensor, list(spec.order)), twin.permute(
-            spec.order
-        ) if torch and twin is not None else None
-    return tensor, twin
+    if not torch:
+        return new_input(thx, spec), None
+    twin = torch.empty(spec.shape, dtype=getattr(torch, spec.dtype), device="cpu" if thx.device == CPU else "cuda")
+    return fill(thx, wrap(thx, twin), spec), twin.permute(spec.order) if spec.order else twin
 
 
 def agrees(thx: Thx, ours: Handle, peer: Any) -> bool:
@@ -67,15 +38,6 @@ def agrees(thx: Thx, ours: Handle, peer: Any) -> bool:
     got = torch.empty_like(want)
     thx.copy(wrap(thx, got), ours)
     return bool((got.double() - want).norm() <= 1e-4 * want.double().norm())
-
-
-def our_scratch(thx: Thx, call: Callable[[], object]) -> float:
-    """The megabytes of device memory that a call takes and gives back."""
-    thx.c.THCCachingAllocator_resetPeaks(0)
-    call()
-    peak, now = thx.c.THCCachingAllocator_maxMemoryAllocated, thx.c.THCCachingAllocator_currentMemoryAllocated
-    peak.restype = now.restype = c.c_uint64
-    return float(peak(0) - now(0)) / 1e6
 
 
 def peer_scratch(call: Callable[[], object]) -> float:
@@ -100,19 +62,12 @@ def measure(thx: Thx, workload: Workload, bandwidth: float) -> tuple[float, bool
         speed_up = peer / ours
         row += f"{peer:12.1f}{speed_up:10.2f}"
         if thx.device != CPU:
-            row += f"{our_scratch(thx, lambda: workload.ours(thx, results, *inputs)):12.0f}"
+            row += f"{scratch_megabytes(thx, lambda: workload.ours(thx, results, *inputs)):12.0f}"
             row += f"{peer_scratch(lambda: workload.peer(torch, *twins)):9.0f}"
         row += "" if right else "  WRONG"
     print(row, flush=True)
     thx.free_all()
     return speed_up, right
-
-
-def copy_bandwidth(thx: Thx, count: int) -> float:
-    """In bytes a microsecond."""
-    source, result = thx.fresh(), thx.fresh()
-    thx.ones(source, [count], TYPES["float32"], thx.device)
-    return 8 * count / microseconds(thx, lambda: thx.neg(result, source))
 
 
 def main() -> int:
@@ -129,17 +84,14 @@ def main() -> int:
     if torch:
         torch.backends.cudnn.allow_tf32 = False
         torch.set_grad_enabled(False)
-    n = (2048 if thx.device == CPU else 8192) + options.skew
+    n = usual_side(thx) + options.skew
     bandwidth = copy_bandwidth(thx, 4 * n * n)
     print(f"{'CPU' if thx.device == CPU else 'GPU'}, n = {n}; the limit is a copy's {bandwidth / 1e3:.0f} GB/s")
     heading = f"{'workload':38}{'us':>10}{'GB/s':>8}{'of limit':>9}"
     if torch:
         heading += f"{'PyTorch us':>12}{'speed-up':>10}" + f"{'scratch MB':>12}{'PyTorch':>9}" * (thx.device != CPU)
     print(heading)
-    files = sorted(Path(__file__).parent.glob("*_workloads.py"))
-    workloads = [
-        w for file in files for w in importlib.import_module(file.stem).workloads(n) if re.search(options.only, w.name)
-    ]
+    workloads = [w for w in all_workloads(n) if re.search(options.only, w.name)]
     rows = [(w, *measure(thx, w, bandwidth)) for w in workloads]
     for high_level, kind in (True, "high-level"), (False, "basic"):
         if torch and (ratios := [speed_up for w, speed_up, _ in rows if w.high_level == high_level]):

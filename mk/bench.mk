@@ -6,7 +6,10 @@ $(BUILD)/bin/latency: bench/latency.cu $(BUILD)/bin/context | all
 	@mkdir -p $(@D) && echo "  compile $<"
 	@$(NVCC) $(NVCC_FLAGS) $< -o $@ -cudart shared -L$(BUILD)/lib -L$(CUDA_LIB) -lTHC -lTH -Xlinker -rpath,'$$ORIGIN/../lib':$(CUDA_LIB)
 
-.PHONY: bench
+.PHONY: bench scaling
+scaling: all
+	@$(PYTHON) bench/scaling.py --build $(BUILD) '$(BENCH)'
+
 bench: all $(if $(and $(HAS_THC),$(VISIBLE_ARCH)),$(BUILD)/bin/latency)
 	@$(PYTHON) bench/run.py --build $(BUILD) '$(BENCH)'
 	@$(filter %/latency,$^)
