@@ -145,6 +145,9 @@ static THStatus general_eigen(th_call *call, const solver *s, const struct th_la
               p->a.data, p->a.leading, type, p->values, type, NULL, 1, type, p->b.data, p->b.leading, type,
               &w.device_bytes, &w.host_bytes));
     TH_TRY(borrow(call, &w));
+    if (p->vectors) /* they serve as workspace too */
+        TH_TRY(THC_STATUS(
+            cudaMemsetAsync(p->b.data, 0, th_width(p->type) * p->b.leading * p->b.columns, thc_stream(call))));
     TH_TRY(DN(Xgeev, s->handle, s->settings, CUSOLVER_EIG_MODE_NOVECTOR, job_of(p), p->a.rows, type, p->a.data,
               p->a.leading, type, p->values, type, NULL, 1, type, p->b.data, p->b.leading, type, w.device,
               w.device_bytes, w.host, w.host_bytes, p->info));

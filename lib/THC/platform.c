@@ -15,7 +15,12 @@ static size_t whole_words(size_t bytes)
 
 static cudaError_t cuda_malloc(void **data, size_t bytes)
 {
-    return cudaMalloc(data, whole_words(bytes));
+    const size_t padding = whole_words(bytes) - bytes;
+    cudaError_t error = cudaMalloc(data, bytes + padding);
+    /* Those sums read the padding too, which a checker of uninitialised memory would report. */
+    if (error == cudaSuccess && padding > 0 && (error = cudaMemset((char *)*data + bytes, 0, padding)) != cudaSuccess)
+        cudaFree(*data);
+    return error;
 }
 
 static cudaError_t cuda_malloc_managed(void **data, size_t bytes)

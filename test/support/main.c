@@ -1,4 +1,5 @@
-/* The test runner: PROGRAM [REGEX] [--shard K/N]. All tests share one process, since a CUDA context is slow to make. */
+/* The test runner: PROGRAM [REGEX] [--except REGEX] [--shard K/N]. All tests share one process, since a CUDA context is
+ * slow to make. */
 #include <regex.h>
 
 #include "support/fixture.h"
@@ -88,13 +89,19 @@ static void before_each_test(void)
     set_up(labels[started++]);
 }
 
-static Suite *select_tests(const char *name, const regex_t *pattern, long shard, long shards)
+static bool is_match(const regex_t *pattern, const char *label)
+{
+    return regexec(pattern, label, 0, NULL, 0) == 0;
+}
+
+static Suite *select_tests(const char *name, const regex_t *pattern, const regex_t *except, long shard, long shards)
 {
     Suite *suite = suite_create(name);
     for (int i = 0, matches = 0; i < test_count; i++) {
         const char *file = strrchr(tests[i]->file, '/') + 1;
         snprintf(labels[selected], sizeof labels[selected], "%.*s/%s", (int)strcspn(file, "."), file, tests[i]->name);
-        if (regexec(pattern, labels[selected], 0, NULL, 0) != 0 || matches++ % shards != shard - 1)
+        if (!is_match(pattern, labels[selected]) || is_match(except, labels[selected]) ||
+            matches++ % shards != shard - 1)
             continue;
         TCase *test_case = tcase_create(labels[selected++]);
         tcase_add_checked_fixture(test_case, before_each_test, tear_down);
@@ -106,20 +113,23 @@ static Suite *select_tests(const char *name, const regex_t *pattern, long shard,
 
 int main(int argc, char **argv)
 {
-    const char *filter = "";
+    const char *filter = "", *exclusion = "^$";
     long shard = 1, shards = 1;
     for (int i = 1; i < argc; i++) {
         char *rest = NULL;
         if (strcmp(argv[i], "--shard") == 0 && i + 1 < argc) {
             shard = strtol(argv[++i], &rest, 10);
             shards = *rest == '/' ? strtol(rest + 1, NULL, 10) : 0;
+        } else if (strcmp(argv[i], "--except") == 0 && i + 1 < argc) {
+            exclusion = argv[++i];
         } else {
             filter = argv[i];
         }
     }
-    regex_t pattern;
-    if (shard < 1 || shard > shards || regcomp(&pattern, filter, REG_EXTENDED | REG_NOSUB) != 0) {
-        fprintf(stderr, "usage: %s [REGEX] [--shard K/N]\n", argv[0]);
+    regex_t pattern, except;
+    if (shard < 1 || shard > shards || regcomp(&pattern, filter, REG_EXTENDED | REG_NOSUB) != 0 ||
+        regcomp(&except, exclusion, REG_EXTENDED | REG_NOSUB) != 0) {
+        fprintf(stderr, "usage: %s [REGEX] [--except REGEX] [--shard K/N]\n", argv[0]);
         return 2;
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
@@ -131,7 +141,7 @@ int main(int argc, char **argv)
 #else
     const char *name = "cpu";
 #endif
-    SRunner *runner = srunner_create(select_tests(name, &pattern, shard, shards));
+    SRunner *runner = srunner_create(select_tests(name, &pattern, &except, shard, shards));
     srunner_set_fork_status(runner, CK_NOFORK);
     srunner_run_all(runner, CK_ENV);
     const int ran = srunner_ntests_run(runner), failed = srunner_ntests_failed(runner);
@@ -139,6 +149,7 @@ int main(int argc, char **argv)
            skipped);
     srunner_free(runner);
     regfree(&pattern);
+    regfree(&except);
 #if IN_THC
     THCudaShutdown(state);
     THCState_free(state);
