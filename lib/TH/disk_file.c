@@ -130,9 +130,10 @@ static THStatus open_file(const char *name, const char *mode, int quiet, bool is
         return th_fail(TH_NO_MEMORY, "out of memory: could not allocate a file");
     stdio.handle = open_handle(name, settings, is_pipe);
     if (!stdio.handle) {
+        const THStatus status = th_status_of_errno();
         const char *reason = strerror(errno);
         THFree(file);
-        return quiet ? TH_OK : th_fail(TH_IO_ERROR, "cannot open <%s> in mode %s: %s", name, mode, reason);
+        return quiet ? TH_OK : th_fail(status, "cannot open <%s> in mode %s: %s", name, mode, reason);
     }
     file->stdio = stdio;
     memcpy(file->name, name, name_bytes);

@@ -33,8 +33,9 @@ static size_t report_if_short(const char *function, th_stream *stream, purpose u
 {
     if (done < wanted)
         report(function, stream,
-               th_fail(TH_IO_ERROR, "%s %zu blocks instead of %zu (%s)",
-                       use == TO_READ ? "read error: read" : "write error: wrote", done, wanted, stream->problem));
+               th_fail(stream->problem == th_lack_of_memory ? TH_NO_MEMORY : TH_IO_ERROR,
+                       "%s %zu blocks instead of %zu (%s)", use == TO_READ ? "read error: read" : "write error: wrote",
+                       done, wanted, stream->problem));
     return done;
 }
 
@@ -66,7 +67,8 @@ static size_t transfer(const char *function, THFile *file, purpose use, th_type 
     }
 TH_EACH_TYPE(DEFINE_TRANSFERS)
 
-/* Reads up to `terminator`, which may be EOF, into new memory that also gets a final 0. */
+/* Reads up to `terminator`, which may be EOF, into new memory that also gets a final 0. If memory runs out, a medium
+ * that can seek gets its bytes back. */
 static bool read_until(th_stream *stream, int terminator, char **text, size_t *length)
 {
     size_t capacity = 0;
@@ -77,8 +79,10 @@ static bool read_until(th_stream *stream, int terminator, char **text, size_t *l
         if (*length == capacity) {
             capacity = 2 * capacity + 128;
             char *grown = THTryRealloc(*text, (ptrdiff_t)capacity);
-            if (!grown)
-                return th_stream_fails(stream, "not enough memory");
+            if (!grown) {
+                stream->medium->seek(stream, stream->medium->tell(stream) - (int64_t)*length - (byte != EOF), SEEK_SET);
+                return th_stream_fails(stream, th_lack_of_memory);
+            }
             *text = grown;
         }
         if (byte == terminator || byte == EOF)

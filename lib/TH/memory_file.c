@@ -46,8 +46,9 @@ static size_t memory_write(th_stream *stream, const void *data, size_t bytes)
     const size_t capacity = (size_t)storage->size, end = file->position + bytes;
     if (end >= capacity) {
         const uintptr_t within = (uintptr_t)data - (uintptr_t)storage->data;
-        if (resize(storage, THMax(end + 1, capacity + capacity / 2)) != TH_OK) {
-            stream->problem = "a storage that cannot grow";
+        const THStatus status = resize(storage, THMax(end + 1, capacity + capacity / 2));
+        if (status != TH_OK) {
+            stream->problem = status == TH_NO_MEMORY ? th_lack_of_memory : "a storage that cannot grow";
             return 0;
         }
         if (within < capacity) /* the file is writing its own contents, which have moved */

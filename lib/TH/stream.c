@@ -8,7 +8,7 @@
 
 enum { CHUNK_BYTES = 4096 };
 
-const char th_end_of_file[] = "the end of the file";
+const char th_end_of_file[] = "the end of the file", th_lack_of_memory[] = "out of memory";
 
 static locale_t c_locale;
 

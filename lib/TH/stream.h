@@ -24,8 +24,8 @@ typedef struct th_medium {
     bool (*close)(th_stream *stream);
 } th_medium;
 
-/* Its address tells the end of the file from other problems. */
-extern const char th_end_of_file[];
+/* Their addresses tell these from other problems. */
+extern const char th_end_of_file[], th_lack_of_memory[];
 
 /* Records a problem, and returns false. */
 static inline bool th_stream_fails(th_stream *stream, const char *problem)

@@ -74,8 +74,7 @@ static THStatus load_path(const char *path, THT7 **result)
     struct stat info;
     FILE *file = descriptor >= 0 && fstat(descriptor, &info) == 0 ? fdopen(descriptor, "r") : NULL;
     if (!file) {
-        const THStatus status =
-            th_fail(errno == ENOMEM ? TH_NO_MEMORY : TH_IO_ERROR, "cannot open <%s>: %s", path, strerror(errno));
+        const THStatus status = th_fail(th_status_of_errno(), "cannot open <%s>: %s", path, strerror(errno));
         if (descriptor >= 0)
             close(descriptor);
         return status;

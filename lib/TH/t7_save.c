@@ -175,7 +175,7 @@ static THStatus save(const THT7Value *value, const char *path, int flags)
     writer w = {.root = value, .path = path, .flags = flags};
     if (th_replace_file(path, fill, &w) || w.status != TH_OK)
         return w.status;
-    return th_fail(errno == ENOMEM ? TH_NO_MEMORY : TH_IO_ERROR, "cannot write <%s>: %s", path, strerror(errno));
+    return th_fail(th_status_of_errno(), "cannot write <%s>: %s", path, strerror(errno));
 }
 
 THStatus THT7_save(const THT7Value *value, const char *path, int flags)

@@ -34,6 +34,7 @@ typedef struct thc_pool {
     int device;
     cudaStream_t stream;
     bool small;
+    size_t segments;
     block *idle[SIZE_CLASSES];
     struct thc_pool *next;
 } pool;
@@ -200,11 +201,25 @@ static cudaError_t trim(thc_cache *cache)
         if (error != cudaSuccess)
             return error;
         cache->statistics[s->first.pool->device].held -= s->bytes;
+        s->first.pool->segments--;
         unlist(&s->first);
         *link = s->next;
         free(s);
     }
     return cudaSuccess;
+}
+
+static void forget_empty_pools(thc_cache *cache)
+{
+    for (pool **link = &cache->pools; *link;) {
+        pool *p = *link;
+        if (p->segments > 0) {
+            link = &p->next;
+        } else {
+            *link = p->next;
+            free(p);
+        }
+    }
 }
 
 static pool *find_or_add_pool(thc_cache *cache, int device, cudaStream_t stream, bool small)
@@ -254,6 +269,7 @@ static cudaError_t add_segment(thc_cache *cache, pool *p, size_t bytes)
     }
     *s = (segment){{.data = data, .bytes = bytes, .pool = p}, bytes, cache->segments};
     cache->segments = s;
+    p->segments++;
     make_idle(&s->first);
     statistics->held += bytes;
     statistics->peak_held = THMax(statistics->peak_held, statistics->held);
@@ -368,7 +384,9 @@ cudaError_t thc_cache_record_use(thc_cache *cache, const void *address, int devi
 cudaError_t thc_cache_trim(thc_cache *cache)
 {
     pthread_mutex_lock(&cache->lock);
-    return unlock(cache, trim(cache));
+    const cudaError_t error = trim(cache);
+    forget_empty_pools(cache);
+    return unlock(cache, error);
 }
 
 void *thc_cache_segment_of(thc_cache *cache, const void *address, size_t *bytes)

@@ -29,7 +29,7 @@ THStatus th_mapping_new(const char *name, int descriptor, int flags, th_mapping 
 
 static THStatus cannot(const char *verb, const th_mapping *mapping)
 {
-    return th_fail(TH_IO_ERROR, "cannot %s <%s>: %s", verb, mapping->name, strerror(errno));
+    return th_fail(th_status_of_errno(), "cannot %s <%s>: %s", verb, mapping->name, strerror(errno));
 }
 
 static bool in_shared_memory(const th_mapping *mapping)

@@ -2,6 +2,7 @@
  * TH_TRY; the public function raises it once nothing is held. */
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -41,6 +42,12 @@ static inline bool th_succeeds(const char *function, THStatus status)
     if (status != TH_OK)
         th_raise(function, status);
     return status == TH_OK;
+}
+
+/* The status of a file operation that has just failed. */
+static inline THStatus th_status_of_errno(void)
+{
+    return errno == ENOMEM ? TH_NO_MEMORY : TH_IO_ERROR;
 }
 
 TH_END_C

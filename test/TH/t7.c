@@ -6,29 +6,6 @@
 #include "support/files.h"
 #include "support/t7_bytes.h"
 
-/* One of everything, in the form that the writer gives it. */
-static const char model[] =
-    "3 1 12 "
-    "2 'net 4 2 'V~3 'nn.Linear 3 3 3 "
-    "    2 'weight" T7_TENSOR(4, Cuda) "2 2L,2L 1L,2L 1L" T7_STORAGE(
-        5, Cuda) "6L 1f,2f,3f,4f,5f,6.5f "
-                 "    2 'bias" T7_TENSOR(
-                     6, Cuda) "2 2L,3L 1L,0L 5L 4 5 "
-                              "    2 'owner 3 1 "
-                              "2 'tied 4 4 "
-                              "2 'empty" T7_TENSOR(
-                                  7, Int) "0 1L 0 "
-                                          "2 'longs" T7_STORAGE(
-                                              8, Long) "2L -7L,8L "
-                                                       "2 '|~a\"b 2 ' "
-                                                       "1 2.5d 5 1 "
-                                                       "5 0 1 -0.25d "
-                                                       "4 2 2 'keyed "
-                                                       "2 'hash 4 9 'V~0 'tds.Hash 1L 1 10d 1 11d "
-                                                       "2 'vec 4 10 'V~0 'tds.Vec 2L 0 2 'second "
-                                                       "2 'gpu 4 11 'V~1 'nn.GPU 1 2d 3 12 1 2 'modules 3 13 0 "
-                                                       "2 'code 8 14 'LJ 3 15 2 1 1d 7 16 'old 0 1 2d 6 'oldest 0";
-
 static THT7 *load(t7_encoding encoding, const char *fields)
 {
     const t7_bytes bytes = t7_spelt(encoding, fields);
@@ -82,12 +59,12 @@ static void assert_is_model(const THT7Value *root)
 TEST(every_encoding_loads_without_a_flag_and_saves_in_every_other)
 {
     for (t7_encoding encoding = 0; encoding < T7_ENCODINGS; encoding++) {
-        const t7_bytes bytes = t7_spelt(encoding, model);
+        const t7_bytes bytes = t7_spelt(encoding, t7_model);
         THT7 *t7 = THT7_load(file_with(bytes.data, bytes.count));
         assert_is_model(THT7_root(t7));
-        assert_saves_as(THT7_root(t7), 0, LONG64, model);
-        assert_saves_as(THT7_root(t7), TH_T7_SAVE_LONG32, LONG32, model);
-        assert_saves_as(THT7_root(t7), TH_T7_SAVE_TEXT, TEXT, model);
+        assert_saves_as(THT7_root(t7), 0, LONG64, t7_model);
+        assert_saves_as(THT7_root(t7), TH_T7_SAVE_LONG32, LONG32, t7_model);
+        assert_saves_as(THT7_root(t7), TH_T7_SAVE_TEXT, TEXT, t7_model);
         THT7_free(t7);
     }
 }
@@ -159,7 +136,7 @@ TEST(values_are_built_and_edited)
 
 TEST(what_is_missing_is_nil_and_a_malformed_path_is_an_error)
 {
-    THT7 *t7 = load(LONG64, model);
+    THT7 *t7 = load(LONG64, t7_model);
     const THT7Value *root = THT7_root(t7), *weight = THT7_find(root, ".tied");
     ck_assert(THT7_find(root, "") == root && !THT7_find(root, "no.such[1]{2}(3)") && !THT7_find(root, "{0}"));
     ck_assert(THT7_kind(NULL) == TH_T7_NIL && !THT7_className(root) && !THT7_bytes(root, NULL) && !THT7_count(weight));
@@ -209,7 +186,7 @@ TEST(every_truncation_is_refused_and_no_changed_byte_crashes)
 {
     THSetErrorMode(TH_ERRORS_RETURN);
     for (t7_encoding encoding = 0; encoding < TEXT_CRLF; encoding++) {
-        const t7_bytes bytes = t7_spelt(encoding, model);
+        const t7_bytes bytes = t7_spelt(encoding, t7_model);
         for (size_t i = 0; i < bytes.count; i++) {
             ck_assert(!THT7_loadBytes(bytes.data, i) && THLastStatus() == TH_IO_ERROR &&
                       strstr(THLastError(), "at byte"));

@@ -48,7 +48,10 @@ static bool refuses(size_t bytes)
     if (!plan.in_force)
         return false;
     plan.seen++;
-    return bytes > MEMORY_CAP || plan.seen == plan.failing || (plan.lastingly && failure_was_reached());
+    const bool refused = bytes > MEMORY_CAP || plan.seen == plan.failing || (plan.lastingly && failure_was_reached());
+    if (refused)
+        errno = ENOMEM;
+    return refused;
 }
 
 EARLY static bool is_watched(const void *caller)
@@ -116,9 +119,9 @@ EARLY void free(void *block)
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
-static int note_library(struct dl_phdr_info *library, size_t size TH_UNUSED, void *context TH_UNUSED)
+static int note_library(struct dl_phdr_info *library, size_t size TH_UNUSED, void *name)
 {
-    for (int i = 0; i < library->dlpi_phnum && strstr(library->dlpi_name, "/libTH"); i++) {
+    for (int i = 0; i < library->dlpi_phnum && strstr(library->dlpi_name, name); i++) {
         const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
         if (segment->p_type == PT_LOAD && segment->p_flags & PF_X && segments < MAX_SEGMENTS) {
             code[segments].start = library->dlpi_addr + segment->p_vaddr;
@@ -144,8 +147,8 @@ static cudaError_t device_malloc(void *context, void **block, size_t bytes, cuda
 
 void watch_allocations(void)
 {
-    if (segments == 0)
-        dl_iterate_phdr(note_library, NULL);
+    segments = 0;
+    dl_iterate_phdr(note_library, "/libTH");
 #if IN_THC
     static THCDeviceAllocator allocator;
     allocator = *THCCachingAllocator_get();
@@ -155,6 +158,11 @@ void watch_allocations(void)
 #endif
     plan.held = 0;
     plan_failure(0, false);
+}
+
+void watch_c_library(void)
+{
+    dl_iterate_phdr(note_library, "/libc.so");
 }
 
 void plan_failure(int n, bool lastingly)

@@ -118,7 +118,10 @@ recipe valid_call(const function *f, int n);
 bool find_valid_call(const function *f, int n, recipe *r);
 /* The arguments last until end_trials, which checks their guards. */
 trial *prepare(const recipe *r);
-/* Calls the function and waits for the device. In TH_ERRORS_RAISE mode the handler long-jumps. */
+/* Between these two, planned failures are in force. In TH_ERRORS_RAISE mode the handler long-jumps. */
+jmp_buf *begin_attempt(THErrorMode mode);
+THStatus end_attempt(void);
+/* Attempts the call and waits for the device. */
 THStatus run(trial *t, THErrorMode mode);
 trial *run_once(const recipe *r);
 void end_trials(void);
@@ -144,6 +147,8 @@ void free_handles(void);
 
 /* The library's own host and device allocations on this thread. Those above 64 MB always fail. */
 void watch_allocations(void);
+/* Adds those that the C library makes on its behalf, until the next watch_allocations. */
+void watch_c_library(void);
 /* Makes the n-th from now fail, and all later ones too if `lastingly`. An n of 0 means none. */
 void plan_failure(int n, bool lastingly);
 /* Between these two, the plan is in force. */

@@ -181,6 +181,7 @@ static void free_result(const struct parameter *p, void *result)
 }
 
 static jmp_buf escape;
+static int blamed;
 
 static void jump_out(const char *message TH_UNUSED, void *data TH_UNUSED)
 {
@@ -189,8 +190,30 @@ static void jump_out(const char *message TH_UNUSED, void *data TH_UNUSED)
 
 static void jump_out_of_argument(int position, const char *message, void *data)
 {
-    ((trial *)data)->blamed = position;
+    blamed = position;
     jump_out(message, data);
+}
+
+jmp_buf *begin_attempt(THErrorMode mode)
+{
+    blamed = 0;
+    THClearError();
+    THSetErrorMode(mode);
+    if (mode == TH_ERRORS_RAISE) {
+        THSetErrorHandler(jump_out, NULL);
+        THSetArgErrorHandler(jump_out_of_argument, NULL);
+    }
+    begin_failures();
+    return &escape;
+}
+
+THStatus end_attempt(void)
+{
+    end_failures();
+    THSetErrorHandler(NULL, NULL);
+    THSetArgErrorHandler(NULL, NULL);
+    THSetErrorMode(TH_ERRORS_RAISE);
+    return THLastStatus();
 }
 
 THStatus run(trial *t, THErrorMode mode)
@@ -203,23 +226,12 @@ THStatus run(trial *t, THErrorMode mode)
 #elif IN_THC
     THCRandom_manualSeed(state, 1);
 #endif
-    THClearError();
-    THSetErrorMode(mode);
-    if (mode == TH_ERRORS_RAISE) {
-        THSetErrorHandler(jump_out, NULL);
-        THSetArgErrorHandler(jump_out_of_argument, t);
-    }
-    if (!setjmp(escape)) {
-        begin_failures();
+    if (!setjmp(*begin_attempt(mode))) {
         f->call(t->data, result);
         wait_for_device();
     }
-    end_failures();
-    THSetErrorHandler(NULL, NULL);
-    THSetArgErrorHandler(NULL, NULL);
-    THSetErrorMode(TH_ERRORS_RAISE);
-
-    t->status = THLastStatus();
+    t->status = end_attempt();
+    t->blamed = blamed;
     for (int i = 0; i <= f->count; i++)
         t->after[i] = look_at(&f->parameters[i], t->data[i]);
     free_result(&f->parameters[f->count], result->pointer);
