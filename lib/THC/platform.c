@@ -28,6 +28,18 @@ static cudaError_t cuda_malloc_managed(void **data, size_t bytes)
     return cudaMallocManaged(data, whole_words(bytes), cudaMemAttachGlobal);
 }
 
+/* Kernels that use the block may still be queued, and CUDA says only that cudaFree may wait for them. */
+static cudaError_t cuda_free(void *data)
+{
+    struct cudaPointerAttributes block;
+    if (cudaPointerGetAttributes(&block, data) == cudaSuccess && block.device >= 0) {
+        const int home = thc_swap_device(block.device);
+        cudaDeviceSynchronize(); /* an error here is a lasting one, which cudaFree repeats */
+        thc_swap_device(home);
+    }
+    return cudaFree(data);
+}
+
 static cudaError_t cuda_malloc_pinned(void **data, size_t bytes)
 {
     return cudaHostAlloc(data, bytes, cudaHostAllocPortable | cudaHostAllocMapped);
@@ -48,7 +60,7 @@ static const thc_platform_table cuda_platform = {
     .mem_get_info = cudaMemGetInfo,
     .malloc = cuda_malloc,
     .malloc_managed = cuda_malloc_managed,
-    .free = cudaFree,
+    .free = cuda_free,
     .malloc_pinned = cuda_malloc_pinned,
     .free_pinned = cudaFreeHost,
     .memcpy_async = cudaMemcpyAsync,
