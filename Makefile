@@ -26,6 +26,7 @@ include mk/python.mk
 include mk/surface.mk
 include mk/huge.mk
 include mk/sanitize.mk
+include mk/sanitize_gpu.mk
 include mk/examples.mk
 include mk/bench.mk
 include mk/torch7.mk

@@ -24,6 +24,8 @@ static inline void *work(void *argument)
     worker *w = (worker *)argument;
     THSetErrorMode(TH_ERRORS_RETURN);
     w->passed = w->body(w->number) && THLastStatus() == TH_OK;
+    if (!w->passed)
+        printf("thread %d failed; its last error was \"%s\"\n", w->number, THLastError());
     return NULL;
 }
 

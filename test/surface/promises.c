@@ -176,6 +176,18 @@ PROMISE(lets_its_output_be_an_input,
     }
 }
 
+#if IN_THC
+/* Each device has its own order for the results of a topk that need not be sorted. */
+static recipe call_with_one_answer(const function *f, int n)
+{
+    recipe r = valid_call(f, n);
+    for (int i = 0; i < f->count; i++)
+        if (strcmp(f->parameters[i].name, "sorted") == 0)
+            r.of[i].scalar.integer = 1;
+    return r;
+}
+#endif
+
 #if IN_THX && IN_THC
 /* The devices have generators of their own, and as in PyTorch only a GPU saves statistics outside training. */
 #define DIFFERS_ON_PURPOSE "_(native_batch_norm|rand.*|uniform|normal|bernoulli|multinomial|.*dropout.*|.*rnn.*)$"
@@ -183,7 +195,7 @@ PROMISE(lets_its_output_be_an_input,
 PROMISE(agrees_on_both_devices, has_comparable_results(f) && !is_named(f, DIFFERS_ON_PURPOSE))
 {
     for (int call = 0; call < CALLS; call++) {
-        recipe r = valid_call(f, call);
+        recipe r = call_with_one_answer(f, call);
         const trial *want = run_once(&r);
         r.on_device = !r.on_device;
         assert_same_outcome(run_once(&r), want, f->count);
@@ -209,7 +221,7 @@ static const function *twin_of(const function *f)
 PROMISE(agrees_with_TH, has_comparable_results(f) && twin_of(f) && !is_named(f, DIFFERS_ON_PURPOSE))
 {
     for (int call = 0; call < CALLS; call++) {
-        recipe r = valid_call(twin_of(f), call);
+        recipe r = call_with_one_answer(twin_of(f), call);
         const trial *want = run_once(&r);
         r.f = f;
         assert_same_outcome(run_once(&r), want, f->count);
