@@ -3,16 +3,17 @@
 CHECKERS ?= memcheck initcheck racecheck synccheck
 CHECKER_SHARDS ?= 12
 CHECKED_SHARDS := $(foreach checker,$(CHECKERS),$(foreach program,THC THX,$(addprefix $(checker)/$(program)/,$(shell seq $(CHECKER_SHARDS)))))
-CHECKED_THREADS := $(CHECKERS:%=%/threads)
 
-# Kernels of cuBLAS that draw reports about their own shared memory and barriers.
-racecheck_FLAGS := --kernel-name-exclude kns=nvjet
-synccheck_FLAGS := --kernel-name-exclude kns=trsm
+# Reports from inside cuBLAS. A report by synccheck ends the context, so there the kernel is left out.
 initcheck_FLAGS := --suppressions test/checker_suppressions.xml
+racecheck_FLAGS := $(initcheck_FLAGS)
+synccheck_FLAGS := --kernel-name-exclude kns=trsm
 # A checker waits in copies and grows the process's heap, and these two tests assert that nothing does.
 UNCHECKABLE := asynchronous_copies_do_not_wait|leaves_host_and_device_memory_flat
-# The checkers lose track of launches that several threads make at once, unless each launch blocks.
+# The checkers lose track of launches that several threads make at once, unless each launch blocks. racecheck
+# does even then, but it only looks within a block, and other tests launch the same kernels.
 CONCURRENT := threads_(on_their_own_streams|may_share|that_share)
+CHECKED_THREADS := $(addsuffix /threads,$(filter-out racecheck,$(CHECKERS)))
 
 target_part = $(word $(1),$(subst /, ,$@))
 # Without the cache each tensor is an allocation of its own, with bounds and unwritten bytes that a checker can see.

@@ -13,4 +13,20 @@
       <func>.*splitKreduce_kernel.*</func>
     </where>
   </record>
+  <!-- racecheck reports two of cuBLAS's kernels for Half products, each against its own shared memory. -->
+  <record>
+    <kind>Analysis</kind>
+    <level>Error</level>
+    <what>
+      <text>Race condition</text>
+      <source>
+        <direction>Read</direction>
+        <where><func>nvjet_.*</func></where>
+      </source>
+      <destination>
+        <direction>Write</direction>
+        <where><func>nvjet_.*</func></where>
+      </destination>
+    </what>
+  </record>
 </ComputeSanitizerOutput>
