@@ -9,7 +9,7 @@ from functools import partial
 from math import prod, sqrt
 from typing import Any, NamedTuple
 
-from measure import MAX_RESULTS, copy_bandwidth, microseconds, new_input, scratch_megabytes, usual_side
+from measure import MAX_RESULTS, microseconds, new_input, scratch_megabytes, usual_side
 from thx import CPU, Handle, Thx
 from workload import Random, Workload, all_workloads
 
@@ -18,6 +18,8 @@ TIME_MARGIN = 2.0
 MEMORY_MARGIN = 1.25
 # Scratch below this share of the data is not judged, since it comes in steps.
 SMALL_SCRATCH = 0.05
+# A smaller square may fit a CPU's cache, and then its time says nothing of one that does not.
+UNCACHED_SIDE = 4096
 
 
 def organ_pipe(thx: Thx, x: Handle) -> None:
@@ -94,11 +96,11 @@ def cost_of(thx: Thx, workload: Workload) -> Cost:
     return Cost(taken, scratch, data)
 
 
-def scales(thx: Thx, workload: Workload, larger: Workload, slowdown: float) -> bool:
+def scales(thx: Thx, workload: Workload, larger: Workload) -> bool:
     """Prints a row, and returns whether time and memory stayed within the op's need."""
     small, large = cost_of(thx, workload), cost_of(thx, larger)
     data = large.data / small.data
-    need = max(data * slowdown, larger.operations / workload.operations if workload.operations else 0)
+    need = max(data, larger.operations / workload.operations if workload.operations else 0)
     time = large.microseconds / small.microseconds
     shares = small.scratch / small.data, large.scratch / large.data
     faults = ["TIME"] * (time > TIME_MARGIN * need)
@@ -119,16 +121,12 @@ def main() -> int:
 
     thx = Thx(options.build)
     thx.device = CPU if options.cpu else thx.device
-    n = usual_side(thx)
-    slowdown = max(1.0, copy_bandwidth(thx, n * n // 2) / copy_bandwidth(thx, 5 * n * n))
-    thx.free_all()
-    print(
-        f"{'CPU' if thx.device == CPU else 'GPU'}; a copy of ten times the data takes {10 * slowdown:.1f} times as long"
-    )
+    n = max(usual_side(thx), UNCACHED_SIDE)
+    print(f"{'CPU' if thx.device == CPU else 'GPU'}, n = {n}")
     print(f"{'':48}{'growth of':^21}{'scratch / data':>16}")
     print(f"{'workload':38}{'us':>10}{'data':>7}{'need':>7}{'time':>7}{'usual':>9}{'large':>7}")
     chosen = [w for w in workloads(n) if re.search(options.only, w.name)]
-    passed = sum(scales(thx, w, at_ten_times(w, n), slowdown) for w in chosen)
+    passed = sum(scales(thx, w, at_ten_times(w, n)) for w in chosen)
     print(f"{passed} of {len(chosen)} workloads grow no faster than they need")
     return passed < len(chosen) or not chosen
 
