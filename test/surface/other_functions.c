@@ -45,12 +45,10 @@ static bool call_and_tell(const recipe *r, char *note)
         if (f->parameters[i].what == GENERATOR && r->of[i].flaw != ABSENT)
             t->data[i].pointer = THGenerator_new();
     }
-    THClearError();
-    THSetErrorMode(TH_ERRORS_RETURN);
     alarm(SECONDS_TO_A_HANG);
-    begin_failures();
+    begin_attempt(TH_ERRORS_RETURN);
     f->call(t->data, &t->data[f->count]);
-    end_failures();
+    end_attempt();
     snprintf(note, NOTE_SIZE, "%s: the error was \"%s\"", describe(t), THLastError());
     const size_t suffix = is_named(f, "^THFile_.*Scalar$") ? 6
                           : is_named(f, "^THFile_.*Raw$")  ? 3
