@@ -42,6 +42,7 @@ $(OBJ)/THC/lib/%.c.o: lib/%.c
 
 $(KERNEL_OBJ)/lib/%.cu.o: lib/%.cu
 	$(call compile,$(NVCC) $(NVCC_FLAGS),$<)
+$(KERNEL_OBJ)/lib/THC/kernels/launch.cu.o: NVCC_FLAGS += -DTHC_PTX_ARCH=$(lastword $(CUDA_ARCH))
 define generic_kernel_rule
 $(KERNEL_OBJ)/$(1)/lib/%.cu.o: lib/%.cu
 	$$(call compile,$$(NVCC) $$(NVCC_FLAGS) -DTHC_KERNEL_TYPE=$(1),$$<)

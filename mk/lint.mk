@@ -27,6 +27,7 @@ lint-format:
 	@find $(SOURCE_FOLDERS) -regex '.*\.\(c\|h\|cu\|cuh\)' | xargs clang-format --dry-run --Werror
 lint-layers:
 	@$(PYTHON) mk/layers.py lib
+	@$(PYTHON) mk/kernels.py lib/THC/kernels
 lint-tidy: $(addprefix $(BUILD)/lint/,$(addprefix plain/,$(PLAIN_SOURCES)) $(addprefix TH/,$(wildcard lib/TH/generic/*.c)) \
 	$(addprefix THC/,$(THC_GENERIC) $(GENERIC_TESTS)))
 lint-python:

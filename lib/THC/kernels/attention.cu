@@ -21,6 +21,7 @@ template <typename T>
 __global__ void __launch_bounds__(THREADS)
     weigh_rows(const __grid_constant__ th_attention p, const __grid_constant__ th_score_block block, int team)
 {
+    await_turn();
     using Number = number_t<T>;
     const int64_t rows = block.entries * block.heads * block.queries;
     const int64_t own_row = blockIdx.x * int64_t(THREADS / team) + threadIdx.x / team, row = th_min(own_row, rows - 1);

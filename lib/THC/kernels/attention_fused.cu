@@ -16,6 +16,7 @@ template <typename T>
 __global__ void __launch_bounds__(THREADS)
     join_masks(const __grid_constant__ th_attention p, th_heads joined, int64_t heads, int64_t queries, int64_t rows)
 {
+    await_turn();
     const int64_t row = blockIdx.x * int64_t(ROWS) + threadIdx.x / WARP;
     if (row >= rows)
         return;
@@ -30,6 +31,7 @@ __global__ void __launch_bounds__(THREADS)
 template <typename T>
 __global__ void __launch_bounds__(THREADS) mend_blind_queries(const __grid_constant__ th_attention p)
 {
+    await_turn();
     const int64_t row = blockIdx.x * int64_t(ROWS) + threadIdx.x / WARP, lane = threadIdx.x % WARP;
     if (row >= p.batch * p.heads * p.queries)
         return;

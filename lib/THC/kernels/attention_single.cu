@@ -132,6 +132,7 @@ template <typename T, int HEADS>
 __global__ void THC_LAUNCH_BOUNDS(THREADS, RESIDENT_BLOCKS<HEADS>)
     attend_span(const __grid_constant__ th_attention p, const __grid_constant__ Spans spans)
 {
+    await_turn();
     using Number = number_t<T>;
     constexpr int N = Pack<T>::size;
     const int lanes = spans.lanes, teams = THREADS / lanes, team = threadIdx.x / lanes, own = threadIdx.x % lanes * N;
@@ -223,6 +224,7 @@ template <typename T>
 __global__ void __launch_bounds__(JOINING_WARPS *WARP)
     join_spans(const __grid_constant__ th_attention p, const __grid_constant__ Spans spans)
 {
+    await_turn();
     using Number = number_t<T>;
     const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP, gap = WEIGHTED + int(p.value_size);
     const int column = blockIdx.y * WARP + lane, count = (spans.count - warp + JOINING_WARPS - 1) / JOINING_WARPS;

@@ -87,6 +87,7 @@ template <typename T, int N, bool BACKWARD>
 __global__ __launch_bounds__(THREADS) void sum_parts(const __grid_constant__ struct th_channel_sums problem,
                                                      const __grid_constant__ Plan plan, th_moments *partial)
 {
+    await_turn();
     using P = Pack<T, N>;
     const int64_t group = plan.group();
     double centre[N] = {}, first[N] = {}, second[N] = {};
@@ -123,6 +124,7 @@ template <typename T>
 __global__ __launch_bounds__(THREADS) void conclude(const __grid_constant__ struct th_channel_sums problem,
                                                     const th_moments *partial, int parts, int each, int team)
 {
+    await_turn();
     const int64_t channel = int64_t(blockIdx.x) * (THREADS / team) + threadIdx.x / team;
     const int member = threadIdx.x % team, count = channel < problem.axis.length ? parts * each : 0;
     th_moments sum = {0, 0};
@@ -141,6 +143,7 @@ template <typename T, int N, bool BACKWARD>
 __global__ __launch_bounds__(THREADS) void map_channels(const __grid_constant__ struct th_channel_map problem,
                                                         const __grid_constant__ Plan plan)
 {
+    await_turn();
     using P = Pack<T, N>;
     using Number = number_t<T>;
     const int64_t group = plan.group();

@@ -155,10 +155,27 @@ inline int multiprocessors(const th_call *call)
     return thc_properties(call)->multiProcessorCount;
 }
 
+/* Whether the kernels that this device runs were compiled for compute capability 9 or later. */
+bool has_hopper_code(const th_call *call);
+
 struct Grid {
     dim3 blocks, threads;
     size_t shared_bytes = 0;
+    unsigned cluster = 1; /* neighbouring blocks along x that run together; more than 1 needs has_hopper_code */
 };
+
+/* From compute capability 9, a kernel starts while the one before it in the stream still runs, which hides the time
+ * that a launch takes. So each thread calls this before it reads or writes global memory: it waits until the earlier
+ * kernel has finished, and lets the next one start. The compiler may move a load through a __restrict__ pointer, or by
+ * __ldg, ahead of it, so kernels use neither. */
+__device__ __forceinline__ void await_turn()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+THStatus launch_kernel(th_call *call, const void *kernel, const Grid &grid, void **arguments);
 
 /* Launches on the current stream. The arguments convert to the kernel's parameter types. */
 template <typename... Parameters>
@@ -166,8 +183,7 @@ THStatus launch(th_call *call, void (*kernel)(Parameters...), const Grid &grid,
                 const std::remove_reference_t<Parameters> &...arguments)
 {
     void *addresses[] = {const_cast<void *>(static_cast<const void *>(&arguments))...};
-    return THC_STATUS(cudaLaunchKernel(reinterpret_cast<const void *>(kernel), grid.blocks, grid.threads, addresses,
-                                       grid.shared_bytes, thc_stream(call)));
+    return launch_kernel(call, reinterpret_cast<const void *>(kernel), grid, addresses);
 }
 
 } // namespace thc

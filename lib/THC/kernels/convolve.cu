@@ -12,14 +12,15 @@ template <typename T, typename Index>
 __global__ void unfold_windows(T *matrix, const T *images, int64_t image_stride, Divisor<Index> batch, Sliding<Index> s,
                                Planes<Index> windows)
 {
+    await_turn();
     const Place<Index> place = windows.locate_thread();
     if (place.index >= windows.count)
         return;
     Index channel = place.plane;
     const Index image = batch.split(channel);
     const int64_t pitch = batch.by * s.windows;
-    const T *__restrict__ in = images + image * image_stride + channel * s.length;
-    T *__restrict__ out = matrix + pitch * channel * (s.taps - 1) + place.index;
+    const T *in = images + image * image_stride + channel * s.length;
+    T *out = matrix + pitch * channel * (s.taps - 1) + place.index;
 #pragma unroll 1
     for (Index i = 0; i < s.axis[0].taps; i++) {
 #pragma unroll 1
@@ -27,7 +28,7 @@ __global__ void unfold_windows(T *matrix, const T *images, int64_t image_stride,
 #pragma unroll 3
             for (Index k = 0; k < s.axis[2].taps; k++, out += pitch) {
                 const Index element = s.element(place.at, {i, j, k});
-                *out = element >= 0 ? __ldg(in + element) : T(0);
+                *out = element >= 0 ? in[element] : T(0);
             }
         }
     }

@@ -97,6 +97,7 @@ struct Sums {
 template <typename T, typename Index>
 __global__ void sum_weight(Sums<T> p, Sliding<Index> s, Planes<Index> weights, Planes<Index> windows)
 {
+    await_turn();
     const Place<Index> weight = weights.locate(blockIdx.x);
     number_t<T> sum = 0;
 #pragma unroll 2
@@ -114,6 +115,7 @@ __global__ void sum_weight(Sums<T> p, Sliding<Index> s, Planes<Index> weights, P
 template <typename T, typename Tile>
 __global__ void THC_LAUNCH_BOUNDS(WINDOW_THREADS, Tile::BLOCKS) sum_filter(Sums<T> p, Sliding<int> s, Planes<int> tiles)
 {
+    await_turn();
     float sums[Tile::TAPS] = {};
 #pragma unroll 1
     for (int i = p.thread(); i < tiles.count; i += p.threads()) {

@@ -134,6 +134,7 @@ template <typename T>
 __global__ __launch_bounds__(THREADS) void find_losses(const __grid_constant__ struct th_cross_entropy p,
                                                        const Plan plan, Summary<T> *summaries)
 {
+    await_turn();
     using Number = number_t<T>;
     const int64_t row = plan.row();
     Summary<T> summary = {LOWEST<Number>, 0};
@@ -167,6 +168,7 @@ template <typename T>
 __global__ __launch_bounds__(THREADS) void merge_pieces(const __grid_constant__ struct th_cross_entropy p,
                                                         int64_t pieces, const Summary<T> *summaries)
 {
+    await_turn();
     Summary<T> summary = {LOWEST<number_t<T>>, 0};
 #pragma unroll 1
     for (int64_t i = threadIdx.x; i < pieces; i += THREADS)
@@ -180,6 +182,7 @@ template <typename T>
 __global__ __launch_bounds__(THREADS) void find_slopes(const __grid_constant__ struct th_cross_entropy p,
                                                        const Plan plan)
 {
+    await_turn();
     using Number = number_t<T>;
     const int64_t row = plan.row();
     if (row >= p.rows)
@@ -207,6 +210,7 @@ __global__ __launch_bounds__(THREADS) void find_slopes(const __grid_constant__ s
 
 __global__ void check_targets(const __grid_constant__ struct th_cross_entropy p, const thc_fault_sink sink)
 {
+    await_turn();
     const int64_t row = int64_t(blockIdx.x) * THREADS + threadIdx.x;
     if (row < p.rows && th_is_bad_target(&p, row))
         report_bad_index(sink, p.targets[row], th_lowest_index(p.classes), th_highest_index(p.classes));

@@ -16,6 +16,7 @@ template <typename T>
 __global__ void __launch_bounds__(THREADS) differ(const __grid_constant__ Offsets<2> offsets, const T *x, const T *y,
                                                   int64_t count, int64_t packs, int *result)
 {
+    await_turn();
     const int64_t first = blockIdx.x * THREADS + threadIdx.x, threads = gridDim.x * THREADS;
     bool found = false;
     for (int64_t i = first; i < packs && !found; i += threads) {

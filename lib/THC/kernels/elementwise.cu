@@ -91,8 +91,8 @@ THStatus launch_chunks(th_call *call, const th_loop &loop, int chunk, const void
     ChunkPlan plan;
     plan_chunks(plan, loop, chunk);
     void *arguments[] = {&plan, const_cast<void *>(op)};
-    return THC_STATUS(cudaLaunchKernel(kernel, unsigned(th_ceil_div(plan.threads, ELEMENTWISE_THREADS)),
-                                       ELEMENTWISE_THREADS, arguments, 0, thc_stream(call)));
+    return launch_kernel(call, kernel, {unsigned(th_ceil_div(plan.threads, ELEMENTWISE_THREADS)), ELEMENTWISE_THREADS},
+                         arguments);
 }
 
 } // namespace thc

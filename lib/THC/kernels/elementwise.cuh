@@ -124,6 +124,7 @@ constexpr int chunk_size = sizeof(typename Op::Out) < sizeof(typename Op::X) ? 3
 template <typename Op>
 __global__ void __launch_bounds__(ELEMENTWISE_THREADS) elementwise(const __grid_constant__ ChunkPlan plan, const Op op)
 {
+    await_turn();
     using Out = typename Op::Out;
     constexpr int N = chunk_size<Op>;
 

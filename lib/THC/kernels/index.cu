@@ -17,6 +17,7 @@ __global__ void __launch_bounds__(SEARCH_THREADS)
     search(const __grid_constant__ Offsets<1> offsets, int64_t count, const int64_t *indices,
            const __grid_constant__ IndexChecks checks, int64_t *digests)
 {
+    await_turn();
     __shared__ unsigned long long digest;
     if (threadIdx.x == 0)
         digest = checks.good_index();

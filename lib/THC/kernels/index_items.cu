@@ -105,6 +105,7 @@ __global__ void __launch_bounds__(THREADS)
     move_items(const __grid_constant__ Layout layout, const IndexOperands<Item> operands,
                const __grid_constant__ IndexChecks checks)
 {
+    await_turn();
     Batch<ACTION, Item, Layout> batch(layout, operands, blockIdx.x);
     if (checks.refuses())
         return;
@@ -156,6 +157,7 @@ __global__ void THC_LAUNCH_BOUNDS(THREADS, COMBINING_BLOCKS_PER_MULTIPROCESSOR)
     combine_items(const __grid_constant__ BoxLayout layout, const IndexOperands<Pack<T, LANES>> operands, int extent,
                   const __grid_constant__ IndexChecks checks)
 {
+    await_turn();
     extern __shared__ uint64_t image[];
     auto *sums = reinterpret_cast<sum_t<T> *>(image);
     if (checks.refuses())

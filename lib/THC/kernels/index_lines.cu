@@ -38,6 +38,7 @@ __global__ void THC_LAUNCH_BOUNDS(MAX_THREADS, 3)
     move_line(const __grid_constant__ Offsets<TH_INDEX_OPERANDS> lines, int count, const IndexOperands<T> operands,
               const __grid_constant__ IndexChecks checks)
 {
+    await_turn();
     extern __shared__ uint4 buffer[];
     if (checks.refuses())
         return;

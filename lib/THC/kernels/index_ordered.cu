@@ -25,6 +25,7 @@ __global__ void __launch_bounds__(THREADS)
     add_runs(const __grid_constant__ Offsets<RUN_OPERANDS> offsets, const __grid_constant__ Offsets<1> places,
              const Runs runs, const T *values, T *table, const __grid_constant__ IndexChecks checks)
 {
+    await_turn();
     const int64_t step = int64_t(blockIdx.x) * THREADS + threadIdx.x;
     if (checks.refuses() || step >= runs.count)
         return;

@@ -28,6 +28,7 @@ __device__ T &element(const th_columns &m, int64_t batch, int64_t row, int64_t c
 template <typename T>
 __global__ void replace_triangle(const __grid_constant__ th_lapack p)
 {
+    await_turn();
     const int64_t line = thread_number() / p.a.rows, row = thread_number() % p.a.rows;
     const int64_t batch = line / p.a.columns, column = line % p.a.columns;
     if (batch < p.batches && (p.upper ? row > column : row < column))
@@ -38,6 +39,7 @@ __global__ void replace_triangle(const __grid_constant__ th_lapack p)
 template <typename T>
 __global__ void determinants(const __grid_constant__ th_lapack p)
 {
+    await_turn();
     const int64_t batch = thread_number() / WARP;
     if (batch >= p.batches)
         return;
@@ -61,6 +63,7 @@ __global__ void determinants(const __grid_constant__ th_lapack p)
 
 __global__ void list_addresses(char **list, char *first, int64_t step_bytes, int count)
 {
+    await_turn();
     if (thread_number() < count)
         list[thread_number()] = first + thread_number() * step_bytes;
 }

@@ -18,6 +18,7 @@ template <typename Word>
 __global__ void THC_LAUNCH_BOUNDS(THREADS, 5) fill_where(const __grid_constant__ Offsets<OPERANDS> offsets,
                                                          int64_t count, Word *out, const uint8_t *mask, Word value)
 {
+    await_turn();
     const int64_t first = int64_t(blockIdx.x) * (THREADS * BATCH) + threadIdx.x;
     int64_t place[BATCH];
     uint8_t flag[BATCH];

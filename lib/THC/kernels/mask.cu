@@ -99,6 +99,7 @@ using PartScan = cub::BlockScan<int, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
 __global__ void THC_LAUNCH_BOUNDS(THREADS, 6)
     tally_parts(const __grid_constant__ Flags flags, const th_flag_counts counts, int64_t *total)
 {
+    await_turn();
     __shared__ PartScan::TempStorage storage;
     const int64_t part = blockIdx.x;
     const uint32_t bits = flags.bits(part * WARPS + threadIdx.x / WARP);
@@ -117,6 +118,7 @@ constexpr int SUM_THREADS = 1024, SUM_BATCH = 8;
 /* One block turns the parts' counts into running counts. */
 __global__ void __launch_bounds__(SUM_THREADS) sum_parts(const th_flag_counts counts, int64_t *total)
 {
+    await_turn();
     using Scan = cub::BlockScan<int, SUM_THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
     __shared__ Scan::TempStorage storage;
     int64_t before = 0;
@@ -211,6 +213,7 @@ __global__ void THC_LAUNCH_BOUNDS(THREADS, 6)
     compact_parts(const __grid_constant__ Flags flags, const th_flag_counts counts,
                   const __grid_constant__ Action action)
 {
+    await_turn();
     __shared__ PartScan::TempStorage storage;
     __shared__ uint16_t found[PART];
     const int64_t part = gridDim.x - 1 - blockIdx.x, first_place = part > 0 ? counts.ends[part - 1] : 0;

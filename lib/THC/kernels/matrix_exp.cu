@@ -20,6 +20,7 @@ __device__ T &own_element(const th_view &v)
 template <typename T>
 __global__ void __launch_bounds__(LARGEST *LARGEST) exponentiate(const __grid_constant__ th_matrix_exp p)
 {
+    await_turn();
     __shared__ T left[LARGEST * LARGEST], right[LARGEST * LARGEST];
     __shared__ double column_sums[LARGEST];
     const int n = blockDim.x, row = threadIdx.y, column = threadIdx.x, own = row * n + column;

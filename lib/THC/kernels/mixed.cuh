@@ -173,6 +173,7 @@ template <typename T, typename Formula>
 __global__ void THC_LAUNCH_BOUNDS(ELEMENTWISE_THREADS, mixed_blocks<T>)
     mixed(const __grid_constant__ ChunkPlan plan, const __grid_constant__ Formula formula)
 {
+    await_turn();
     const MixedOperands &operands = formula.operands;
     Chunk chunk;
     uint32_t row[TH_MAX_OPERANDS] = {};

@@ -11,6 +11,7 @@ constexpr int THREADS = 128;
 template <typename Problem, void (*work)(const Problem *, int64_t)>
 __global__ void __launch_bounds__(THREADS) each_item(const __grid_constant__ Problem problem, int64_t items)
 {
+    await_turn();
     const int64_t item = int64_t(blockIdx.x) * THREADS + threadIdx.x;
     if (item < items)
         work(&problem, item);

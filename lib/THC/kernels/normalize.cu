@@ -14,6 +14,7 @@ __global__ __launch_bounds__(MAX_FORWARD_TEAM) void forward_rows(const __grid_co
                                                                  const __grid_constant__ Plan plan, Phase phase,
                                                                  Summary<number_t<T>> *summaries)
 {
+    await_turn();
     using Number = number_t<T>;
     const Piece<T, N> piece(p, plan);
     const int64_t row = piece.first_row();

@@ -38,6 +38,7 @@ __global__ __launch_bounds__(3 * THREADS / 2) void backward_rows(const __grid_co
                                                                  const __grid_constant__ Plan plan, Phase phase,
                                                                  Summary<number_t<T>> *summaries, number_t<T> *partial)
 {
+    await_turn();
     using Number = number_t<T>;
     const Piece<T, N> piece(p, plan);
     const int64_t step = int64_t(gridDim.x / plan.pieces) * plan.teams, end = p.rows + piece.team;
@@ -102,6 +103,7 @@ template <typename T>
 __global__ __launch_bounds__(THREADS) void add_parts(const __grid_constant__ struct th_normalize p,
                                                      const number_t<T> *partial, int parts, int width)
 {
+    await_turn();
     const int64_t column = int64_t(blockIdx.x) * width + threadIdx.x % width;
     const int count = column < 2 * p.length ? parts : 0;
     double sum = 0;

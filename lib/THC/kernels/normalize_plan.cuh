@@ -166,6 +166,7 @@ __global__ __launch_bounds__(THREADS) void merge_summaries(const __grid_constant
                                                            const __grid_constant__ Plan plan, int team,
                                                            Summary<Number> *summaries)
 {
+    await_turn();
     const int64_t row = int64_t(blockIdx.x) * (THREADS / team) + threadIdx.x / team;
     const int64_t pieces = row < p.rows ? plan.pieces : 0, member = threadIdx.x % team;
     double first = 0, second = 0;

@@ -45,6 +45,7 @@ __device__ __forceinline__ T variate(const th_variates &variates, int k)
 /* Graphs may run at once, on several streams. */
 __global__ void take_turn(th_turn *turns, th_turn *taken)
 {
+    await_turn();
     taken->seed = turns->seed;
     taken->call = atomicAdd(reinterpret_cast<unsigned long long *>(&turns->call), 1ULL);
 }
@@ -86,6 +87,7 @@ template <th_law law, bool wide>
 __global__ void __launch_bounds__(THREADS)
     fill_dense(const __grid_constant__ th_recipe recipe, void *data, th_type type, int64_t count)
 {
+    await_turn();
     fill_blocks<law, wide>(recipe, data, type, count);
 }
 
@@ -93,6 +95,7 @@ template <th_law law, bool wide>
 __global__ void __launch_bounds__(THREADS)
     fill_dense_in_turn(th_recipe recipe, const th_turn *turn, void *data, th_type type, int64_t count)
 {
+    await_turn();
     fill_blocks<law, wide>(with_turn(recipe, turn), data, type, count);
 }
 
@@ -115,6 +118,7 @@ __global__ void __launch_bounds__(THREADS)
     fill_strided(th_recipe recipe, const th_turn *turn, const __grid_constant__ Offsets<3> offsets, void *data,
                  th_type type, const void *chances, th_type chance_type, int64_t count)
 {
+    await_turn();
     constexpr unsigned N = wide ? 2 : 4;
     const int64_t step = int64_t(blockIdx.x) * THREADS + threadIdx.x;
     if (step >= count)

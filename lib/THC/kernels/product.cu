@@ -17,6 +17,7 @@ constexpr int TILE = 64;
 template <typename T>
 __global__ void __launch_bounds__(THREADS) multiply_tiles(const __grid_constant__ th_product p)
 {
+    await_turn();
     using Sum = sum_t<T>;
     constexpr int LANES = WARP, DEPTH = 16, ROWS = TILE / LANES, COLUMNS = TILE * LANES / THREADS;
     __shared__ Sum a[DEPTH][TILE + 1], b[DEPTH][TILE + 1];
@@ -86,6 +87,7 @@ template <typename T>
 __global__ void __launch_bounds__(THREADS)
     multiply_strips(const __grid_constant__ th_product p, const Divider rows, const Divider strips, uint32_t threads)
 {
+    await_turn();
     using Sum = sum_t<T>;
     const uint32_t thread = blockIdx.x * THREADS + threadIdx.x;
     if (thread >= threads)
@@ -106,10 +108,10 @@ __global__ void __launch_bounds__(THREADS)
     Sum sum[STRIP] = {};
 #pragma unroll 1
     for (int64_t k = 0; k < p.depth; k++, a += p.a.column_stride, b += p.b.row_stride) {
-        const Sum factor = Sum(__ldg(a));
+        const Sum factor = Sum(*a);
 #pragma unroll
         for (int j = 0; j < STRIP; j++)
-            sum[j] += factor * Sum(j < columns ? __ldg(b + j * p.b.column_stride) : T());
+            sum[j] += factor * Sum(j < columns ? b[j * p.b.column_stride] : T());
     }
 
     T *c = address<T>(p.c, batch, row, left);

@@ -54,7 +54,7 @@ __device__ wide_t<T> inner_product(const T *a, int64_t a_step, const T *x, int64
 #pragma unroll
         for (int i = 0; i < WORDS; i++, a += a_step, x += x_step) {
             from_a[i] = i < terms ? __ldcs(reinterpret_cast<const Word *>(a)) : Word();
-            from_x[i] = i < terms ? __ldg(reinterpret_cast<const Word *>(x)) : Word();
+            from_x[i] = i < terms ? *reinterpret_cast<const Word *>(x) : Word();
         }
         Sum group = 0;
 #pragma unroll
@@ -78,6 +78,7 @@ __device__ wide_t<T> inner_product(const T *a, int64_t a_step, const T *x, int64
 template <typename T, int N>
 __global__ void __launch_bounds__(THREADS) multiply_vector(const __grid_constant__ th_product p, const Sharing s)
 {
+    await_turn();
     using Sum = wide_t<T>;
     __shared__ Sum sums[THREADS];
     const int slots = 1 << s.slot_bits, slot_mask = (slots - 1) << s.slot_shift;
@@ -118,6 +119,7 @@ __global__ void __launch_bounds__(THREADS) multiply_vector(const __grid_constant
 template <typename T>
 __global__ void __launch_bounds__(THREADS) add_parts(const __grid_constant__ th_product p, const Sharing s)
 {
+    await_turn();
     const int64_t output = (int64_t(blockIdx.x) * THREADS + threadIdx.x) / WARP;
     if (output >= s.outputs)
         return;

@@ -29,6 +29,7 @@ template <typename T>
 __global__ __launch_bounds__(THREADS) void step_cells(const __grid_constant__ th_recurrence p, int64_t first_row,
                                                       int64_t count)
 {
+    await_turn();
     const int64_t index = int64_t(blockIdx.x) * THREADS + threadIdx.x;
     const int64_t sequence = index / p.sequence.units, unit = index % p.sequence.units;
     if (sequence >= count)
@@ -132,6 +133,7 @@ __device__ void multiply_tile(Resident at, Quad *shared, const Quad *states, flo
 __global__ __launch_bounds__(THREADS) void run_resident(const __grid_constant__ th_recurrence p, Resident at,
                                                         const int64_t *batch_sizes, float *exchange)
 {
+    await_turn();
     using C = Cell<float>;
     extern __shared__ Quad shared[];
     const cooperative_groups::grid_group grid = cooperative_groups::this_grid();

@@ -128,6 +128,7 @@ __device__ void store_results(const ReducePlan &plan, const Fold &fold, int64_t 
 template <typename Fold, typename T>
 __global__ void THC_LAUNCH_BOUNDS(FOLD_THREADS, REDUCE_BLOCKS) reduce(const __grid_constant__ ReducePlan plan)
 {
+    await_turn();
     const int lane = plan.lanes.lane();
     const int64_t slice = (int64_t(blockIdx.z) * gridDim.x + blockIdx.x) * plan.lanes.slices() + plan.lanes.slice();
     Fold *partial = static_cast<Fold *>(plan.partial) + slice;
@@ -171,6 +172,7 @@ __global__ void THC_LAUNCH_BOUNDS(FOLD_THREADS, REDUCE_BLOCKS) reduce(const __gr
 template <typename Fold, typename T>
 __global__ void __launch_bounds__(FOLD_THREADS) reduce_short(const __grid_constant__ ReducePlan plan)
 {
+    await_turn();
     const int64_t first = int64_t(blockIdx.x) * FOLD_THREADS * SHORT_SLICES + threadIdx.x;
     const int64_t *gap = plan.slices.dim[0].stride;
     const T *at[SHORT_SLICES];

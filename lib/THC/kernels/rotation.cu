@@ -21,6 +21,7 @@ struct Rotation {
 template <typename T, int N>
 __global__ void __launch_bounds__(THREADS) rotate(const __grid_constant__ Rotation r)
 {
+    await_turn();
     using Number = number_t<T>;
     for (int64_t item = blockIdx.x * int64_t(THREADS) + threadIdx.x; item < r.count;
          item += gridDim.x * int64_t(THREADS)) {

@@ -195,7 +195,7 @@ struct Fetch {
         if constexpr (sizeof(Item) >= 4)
             __pipeline_memcpy_async(staged, stored, sizeof(Item));
         else
-            *staged = __ldg(stored);
+            *staged = *stored;
     }
 };
 
@@ -215,6 +215,7 @@ __device__ uint32_t block_number(const ScanPlan &plan)
 template <typename Fold, typename T>
 __global__ void THC_LAUNCH_BOUNDS(FOLD_THREADS, SCAN_BLOCKS) scan(const __grid_constant__ ScanPlan plan)
 {
+    await_turn();
     using number = number_t<T>;
     alignas(16) __shared__ T staged[FOLD_THREADS * longest_stretch(sizeof(T))];
     const int lane = plan.lanes.lane(), member = lane & ((1 << plan.team_bits) - 1);
@@ -266,6 +267,7 @@ __global__ void THC_LAUNCH_BOUNDS(FOLD_THREADS, SCAN_BLOCKS) scan(const __grid_c
 template <typename Fold, typename T>
 __global__ void __launch_bounds__(FOLD_THREADS) scan_short(const __grid_constant__ ScanPlan plan)
 {
+    await_turn();
     const int64_t slice = int64_t(blockIdx.x) * FOLD_THREADS + threadIdx.x;
     if (slice >= plan.slice_count)
         return;

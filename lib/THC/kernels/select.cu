@@ -234,6 +234,7 @@ template <typename Bits>
 __global__ void __launch_bounds__(MAX_THREADS)
     select_keys(const __grid_constant__ Slices slices, const __grid_constant__ Search search)
 {
+    await_turn();
     const int64_t number = blockIdx.x / search.parts, count = search.goal.count;
     const int part = blockIdx.x % search.parts;
     const Slice<Bits> slice = slices.at<Bits>(number);
@@ -317,6 +318,7 @@ template <typename Bits>
 __global__ void __launch_bounds__(GROUPING_THREADS)
     find_best_of_groups(const __grid_constant__ Slices slices, int group_bits, int parts)
 {
+    await_turn();
     const Slice<Bits> slice = slices.at<Bits>(blockIdx.x / parts);
     const int64_t first = (int64_t(blockIdx.x % parts) * GROUPING_THREADS + threadIdx.x) / WARP * GROUPING_LENGTH;
     using Key = std::conditional_t<sizeof(Bits) == 8, uint64_t, uint32_t>;

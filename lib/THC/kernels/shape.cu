@@ -46,6 +46,7 @@ struct Sequence {
 template <typename T>
 __global__ void fill_sequence(T *out, int skipped, Sequence sequence)
 {
+    await_turn();
     constexpr int N = Pack<T>::size;
     const int64_t first = thread_index() * N - skipped;
     if (first >= 0 && first + N <= sequence.count) {
@@ -75,8 +76,9 @@ constexpr int UNITS_PER_THREAD = 4;
 
 /* Threads follow the result, so that narrow pieces still give whole sectors. */
 template <typename Unit>
-__global__ void join_pieces(Unit *__restrict__ out, const __grid_constant__ Pieces pieces)
+__global__ void join_pieces(Unit *out, const __grid_constant__ Pieces pieces)
 {
+    await_turn();
     Unit values[UNITS_PER_THREAD];
     int64_t places[UNITS_PER_THREAD];
     const uint32_t first = blockIdx.x * THREADS * UNITS_PER_THREAD + threadIdx.x;
@@ -125,6 +127,7 @@ constexpr int BAND_ELEMENTS_PER_THREAD = 4;
 template <typename T>
 __global__ void keep_band(T *out, const T *in, Band band)
 {
+    await_turn();
     T values[BAND_ELEMENTS_PER_THREAD];
     int64_t places[BAND_ELEMENTS_PER_THREAD];
 #pragma unroll
@@ -145,6 +148,7 @@ __global__ void keep_band(T *out, const T *in, Band band)
 template <typename T>
 __global__ void keep_band_in_packs(T *out, const T *in, Band band)
 {
+    await_turn();
     constexpr int N = Pack<T>::size;
     const int64_t first = thread_index() * N;
     if (first >= band.count)
@@ -181,6 +185,7 @@ template <typename T>
 __global__ void cross_vectors(T *out, const T *a, const T *b, Components stride, int64_t count,
                               const __grid_constant__ Offsets<3> offsets)
 {
+    await_turn();
     /* Unsigned arithmetic wraps. */
     using Wide = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
     using Number = std::conditional_t<is_floating<T>, number_t<T>, Wide>;

@@ -2,6 +2,7 @@
 
 static __global__ void spin(int64_t cycles)
 {
+    thc::await_turn();
     const int64_t start = clock64();
     while (clock64() - start < cycles) {
     }

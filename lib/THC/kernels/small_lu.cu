@@ -39,6 +39,7 @@ __device__ int tag_of_largest(Magnitude magnitude, int tag)
 template <typename T, int TEAM>
 __global__ void __launch_bounds__(THREADS) factorise(const __grid_constant__ th_lapack p, bool by_address)
 {
+    await_turn();
     const int64_t batch = (int64_t(blockIdx.x) * THREADS + threadIdx.x) / TEAM;
     const int n = p.a.rows, lane = threadIdx.x % TEAM;
     const bool has_row = batch < p.batches && lane < n;

@@ -143,6 +143,7 @@ struct Row {
 template <typename Op>
 __global__ __launch_bounds__(MAX_THREADS) void rows_in_registers(const __grid_constant__ Op op, int team)
 {
+    await_turn();
     const int member = threadIdx.x % team;
     const Row<Op> row(op, int64_t(blockIdx.x) * (blockDim.x / team) + threadIdx.x / team, member, team);
     typename Row<Op>::Packs x = {}, g = {};
@@ -157,6 +158,7 @@ __global__ __launch_bounds__(MAX_THREADS) void rows_in_registers(const __grid_co
 template <typename Op>
 __global__ __launch_bounds__(MAX_THREADS) void long_rows(const __grid_constant__ Op op, int kept)
 {
+    await_turn();
     using P = typename Row<Op>::P;
     extern __shared__ __align__(16) char buffers[];
     P *store = reinterpret_cast<P *>(buffers);
@@ -215,6 +217,7 @@ __device__ T *fetch(char *buffer, const T *from, int count)
 template <typename Op>
 __global__ __launch_bounds__(THREADS) void short_rows(const Op op, int team, int rows, int buffer_bytes)
 {
+    await_turn();
     using T = typename Op::Element;
     using Number = typename Op::Number;
     extern __shared__ __align__(16) char buffers[];
@@ -257,6 +260,7 @@ template <typename Op, int N>
 __global__ __launch_bounds__(THREADS) void slices_in_two_passes(const Op op, Phase phase, int width, int parts,
                                                                 Summary<typename Op::Number> *summaries)
 {
+    await_turn();
     using Number = typename Op::Number;
     using P = Pack<typename Op::Element, N>;
     constexpr int BATCH = N == 1 ? 8 : 4;

@@ -22,6 +22,7 @@ template <typename Bits>
 __global__ void __launch_bounds__(THREADS)
     count_digits(const __grid_constant__ Slices slices, Counter *totals, int parts, int64_t part_length)
 {
+    await_turn();
     constexpr int ITEMS = COUNTED_AT_ONCE / THREADS, BYTES = sizeof(Bits);
     __shared__ unsigned tally[BYTES][DIGITS];
     for (int byte = 0; byte < BYTES; byte++)
@@ -126,6 +127,7 @@ __device__ Strided<T> buffer_or(void *buffer, int64_t offset, Strided<T> operand
 template <typename Bits, typename Payload>
 __global__ void THC_LAUNCH_BOUNDS(MOVERS, 2) move_by_digit(const __grid_constant__ Slices slices, const Pass pass)
 {
+    await_turn();
     extern __shared__ uint4 shared_words[];
     auto &tile = *reinterpret_cast<Tile<Bits, Payload> *>(shared_words);
     constexpr int ITEMS = Tile<Bits, Payload>::ITEMS, SIZE = Tile<Bits, Payload>::SIZE;
@@ -251,6 +253,7 @@ template <typename Bits>
 __global__ void __launch_bounds__(THREADS)
     find_mode(const __grid_constant__ Slices slices, const int64_t *indices, Counter *records, int parts, int step)
 {
+    await_turn();
     const int64_t number = blockIdx.x / parts, length = slices.length;
     const Slice<Bits> slice = slices.at<Bits>(number);
     Counter *record = records + 2 * number;

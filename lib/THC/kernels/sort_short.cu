@@ -207,6 +207,7 @@ struct Sorter {
 template <typename Bits>
 __global__ void THC_LAUNCH_BOUNDS(MAX_SORTERS, 2) sort_slices(const __grid_constant__ Slices slices, const Goal goal)
 {
+    await_turn();
     extern __shared__ uint4 shared_words[];
     __shared__ unsigned best_run[USUAL_SORTERS];
     const int64_t slice = int64_t(blockIdx.x) * blockDim.y + threadIdx.y;

@@ -37,6 +37,7 @@ __device__ bool has_carry(const th_sparse_product &p, int64_t chunk)
 
 __global__ void check_entries(const __grid_constant__ th_sparse_product p, const thc_fault_sink sink)
 {
+    await_turn();
     th_bounded_index bad;
     if (thread_number() < p.entries && th_is_bad_entry(&p, thread_number(), &bad))
         report_bad_index(sink, bad.index, bad.lowest, bad.highest);
@@ -47,6 +48,7 @@ template <typename T, int N>
 __global__ void __launch_bounds__(THREADS)
     multiply_chunks(const __grid_constant__ th_sparse_product p, sum_t<T> *carries)
 {
+    await_turn();
     using Sum = sum_t<T>;
     const int64_t packs = p.width / N, chunk = thread_number() / packs, pack = thread_number() - chunk * packs;
     const int64_t first = chunk * CHUNK, end = th_min(first + CHUNK, p.entries);
@@ -99,6 +101,7 @@ template <typename T>
 __global__ void __launch_bounds__(THREADS)
     add_carries(const __grid_constant__ th_sparse_product p, const sum_t<T> *carries)
 {
+    await_turn();
     const int64_t chunk = thread_number() / p.width, column = thread_number() - chunk * p.width;
     if (chunk * CHUNK >= p.entries || !has_carry(p, chunk))
         return;

@@ -27,6 +27,7 @@ constexpr int THREADS = 256;
 template <typename T, th_update_job JOB>
 __global__ void __launch_bounds__(THREADS) step_chunks(const __grid_constant__ Problem p)
 {
+    await_turn();
     __shared__ typename Step<T>::weights shared;
     if (th_skips_step(&p))
         return;
@@ -42,6 +43,7 @@ __global__ void __launch_bounds__(THREADS) step_chunks(const __grid_constant__ P
 
 __global__ void __launch_bounds__(TH_MOST_PIECES) count_steps(const __grid_constant__ Problem p)
 {
+    await_turn();
     if (int(threadIdx.x) < p.count && !th_skips_step(&p))
         ++*p.pieces[threadIdx.x].steps;
 }
@@ -49,6 +51,7 @@ __global__ void __launch_bounds__(TH_MOST_PIECES) count_steps(const __grid_const
 template <typename T>
 __global__ void __launch_bounds__(THREADS) square_chunks(const __grid_constant__ Problem p, double *sums)
 {
+    await_turn();
     constexpr int AT_ONCE = 8;
     const th_chunk chunk = th_chunk_at(&p, blockIdx.x);
     const T *values = static_cast<const T *>(chunk.piece->data[0]);
@@ -69,6 +72,7 @@ __global__ void __launch_bounds__(THREADS) square_chunks(const __grid_constant__
 
 __global__ void __launch_bounds__(THREADS) add_up(double *total, bool adds, const double *sums, int64_t count)
 {
+    await_turn();
     double sum = 0;
     for (int64_t i = threadIdx.x; i < count; i += THREADS)
         sum += sums[i];

@@ -142,6 +142,7 @@ THStatus with_index(int64_t planes, const th_sliding &s, Body body)
 template <typename T, typename Op, typename Index>
 __global__ void reduce_windows(T *out, const T *in, Op op, Sliding<Index> s, Planes<Index> windows)
 {
+    await_turn();
     const Place<Index> place = windows.locate_thread();
     if (place.index >= windows.count)
         return;
@@ -237,6 +238,7 @@ template <typename T, typename Op, typename Index>
 __global__ void gather_shares(T *out, Op op, Sliding<Index> s, Index planes, Planes<Index> elements,
                               Covers<Index> layers, Covers<Index> rows, Covers<Index> columns)
 {
+    await_turn();
     const Place<Index> place = elements.locate_thread();
     if (place.index >= elements.count)
         return;

@@ -108,6 +108,7 @@ template <typename T, typename Op, typename Tile>
 __global__ void THC_LAUNCH_BOUNDS(WINDOW_THREADS, Tile::BLOCKS)
     reduce_tiles(T *out, const T *in, Op op, Sliding<int> s, Planes<int> tiles)
 {
+    await_turn();
     const Place<int> tile = tiles.locate_thread();
     if (tile.index >= tiles.count)
         return;

@@ -80,6 +80,7 @@ __device__ void store_points(float *first, int64_t step, const float (&square)[N
 /* Keeps the order of the filters. */
 __global__ void transform_filters(float *out, const float *weights, int count, bool turned)
 {
+    await_turn();
     const int index = blockIdx.x * WINDOW_THREADS + threadIdx.x;
     if (index >= count)
         return;
@@ -108,6 +109,7 @@ struct Tiles {
 template <bool PACKED>
 __global__ void THC_LAUNCH_BOUNDS(WINDOW_THREADS, TILE_BLOCKS) transform_images(Tiles tiles, const float *images)
 {
+    await_turn();
     const Place<int> tile = tiles.places.locate_thread();
     if (tile.index >= tiles.places.count)
         return;
@@ -126,6 +128,7 @@ template <bool PACKED>
 __global__ void THC_LAUNCH_BOUNDS(WINDOW_THREADS, TILE_BLOCKS)
     interpolate_features(Tiles tiles, float *features, const float *bias)
 {
+    await_turn();
     const Place<int> tile = tiles.places.locate_thread();
     if (tile.index >= tiles.places.count)
         return;
