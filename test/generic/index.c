@@ -315,6 +315,17 @@ TYPED_TEST(put_pairs_elements_of_any_shapes)
     ASSERT_ELEMENTS(self, 2, 9, 3, 4, 5, 6, 9, 1);
 }
 
+TYPED_TEST(indexAdd_of_a_transposed_source_to_a_dense_table)
+{
+    const shape table = SHAPE(11, 70), s = SHAPE(11, 90);
+    Tensor *self = SUMMANDS(table, DENSE), *src = SUMMANDS(s, TRANSPOSED);
+    void *index = random_tensor(OF(Long), SHAPE(90), DENSE, 0, 69);
+    value *want = VALUES_OF(self);
+    move_naively(ADD, VALUES_OF(src), spread_over(read_values(OF(Long), index), s, 1), s, want, table, 1);
+    CALL(indexAdd, self, 1, index, src);
+    ASSERT_VALUES(self, want, count_of(table), EXACT);
+}
+
 TYPED_TEST(indexCopy_of_an_expanded_source)
 {
     Tensor *self = VECTOR(0, 0, 0, 0, 0);

@@ -5,6 +5,7 @@
 
 #include "TH/kernels/cpu.h"
 #include "TH/kernels/narrow_slices.h"
+#include "core/base/copy.h"
 
 /* What one thread does: all of `loop`, but of whole rows only those at the positions [first, end). */
 typedef struct {
@@ -229,6 +230,22 @@ static int64_t choose_band(th_loop *loop, const th_loop *places)
     return along_index ? 2L * BAND : th_max(BAND, NEAR_BYTES / (places->count * bytes));
 }
 
+/* Whether a walk through the values would cross the lines of a dense table. Those may all compete for one cache set. */
+static bool crosses_table(const struct th_index *problem)
+{
+    const th_view *values = &problem->values, *table = &problem->table;
+    if (problem->action == TH_GATHER || problem->dim == TH_FLAT || !values->data || !th_is_dense(table))
+        return false;
+    bool crosses = false;
+    for (int d = 0; d < values->shape.rank; d++) {
+        if (values->shape.size[d] > 1 && values->stride[d] == 0)
+            return false;
+        crosses |= d != problem->dim && values->stride[d] == 1 && values->shape.size[d] > SHORT_ROW &&
+                   problem->index.stride[d] == 0 && table->stride[d] * th_width(table->type) >= CACHE_LINE;
+    }
+    return crosses;
+}
+
 THStatus th_cpu_index(th_call *call, const struct th_index *problem)
 {
     static index_plane *const row_planes[] = TH_BY_TYPE(move_rows), *const element_planes[] = TH_BY_TYPE(move_elements);
@@ -238,6 +255,12 @@ THStatus th_cpu_index(th_call *call, const struct th_index *problem)
     if (th_adds_narrow_runs(problem))
         return th_add_narrow_runs(call, problem);
 
+    struct th_index turned;
+    if (crosses_table(problem)) {
+        turned = *problem;
+        TH_TRY(th_make_dense(call, &turned.values, turned.values.type));
+        problem = &turned;
+    }
     th_loop places;
     index_job job = {{problem->action, problem->range, .places = &places, .end = problem->range.length}, NULL, 0, 0};
     th_loop *loop = &job.whole.loop;

@@ -3,7 +3,7 @@
 
 #include "TH/kernels/blocks.h"
 
-enum { CACHE_LINE = 64, SHORT_ROW = 128, FEW_ROWS = 8, TILE_SIDE = 64, PLAIN_TILE_ELEMENTS = 16384 };
+enum { CACHE_LINE = 64, SHORT_ROW = 128, FEW_ROWS = 8, SMALL_LAYER = 32, TILE_SIDE = 64, PLAIN_TILE_ELEMENTS = 16384 };
 /* The buffers are on the stack, of which docs/reliability.md promises to need little. */
 enum { TILE_RANK = 3, BUFFER_BYTES = 16384 };
 
@@ -62,15 +62,19 @@ static bool is_flat(const tiling *t, int k)
     return flat;
 }
 
-/* Packs an input's tile into its buffer, or unpacks the output's. */
+/* Packs an input's tile into its buffer, or unpacks the output's, a layer at a time. Layers too small to repay a call
+ * are cut the other way. */
 static void move_tile(const th_loop *loop, int k, const tile *now, char *buffer)
 {
+    const int64_t *size = now->size, packed_stride[TILE_RANK] = {1, size[0], size[0] * size[1]};
     const int bytes = (int)th_width(loop->type[k]);
-    th_grid packed = {buffer, 1, now->size[0]}, own = {now->address[k], loop->stride[0][k], loop->stride[1][k]};
-    for (int64_t layer = 0; layer < now->size[2]; layer++) {
-        th_move_block(k == 0 ? own : packed, k == 0 ? packed : own, now->size[0], now->size[1], bytes);
-        packed.data += now->size[0] * now->size[1] * bytes;
-        own.data += loop->stride[2][k] * bytes;
+    const int down = packed_stride[2] < SMALL_LAYER && size[2] > size[1] ? 2 : 1, deep = 3 - down;
+    th_grid packed = {buffer, 1, packed_stride[down]};
+    th_grid own = {now->address[k], loop->stride[0][k], loop->stride[down][k]};
+    for (int64_t layer = 0; layer < size[deep]; layer++) {
+        th_move_block(k == 0 ? own : packed, k == 0 ? packed : own, size[0], size[down], bytes);
+        packed.data += packed_stride[deep] * bytes;
+        own.data += loop->stride[deep][k] * bytes;
     }
 }
 
@@ -161,8 +165,8 @@ void th_for_each_row(const th_loop *loop, th_walk walk, int64_t cost, th_row_bod
         memset(t.loop.stride[d], 0, sizeof t.loop.stride[d]);
     }
     const int crossing = walk == TH_WALK_FREELY ? th_crossing_dim(loop) : 0;
-    if (crossing)
-        th_swap_loop_dims(&t.loop, 1, crossing);
+    for (int d = crossing; d > 1; d--)
+        th_swap_loop_dims(&t.loop, d - 1, d);
 
     const bool packs = walk == TH_WALK_FREELY && (has_short_rows(&t.loop) || (crossing && size[1] >= FEW_ROWS));
     const int64_t elements = packs || crossing ? packed_elements(loop) : PLAIN_TILE_ELEMENTS;
