@@ -138,6 +138,45 @@ static THOperand laid_over(header *h, THOperand owner, THType type, const int64_
     return (THOperand){&h->tensor, type};
 }
 
+/* A view of shape `s` whose dimensions lie in any order, with rows that may be cut from longer ones. An input may also
+ * repeat along any dimensions. */
+static THOperand rearranged(THType type, shape s, bool is_input)
+{
+    shape whole = s;
+    int place[TH_MAX_RANK] = {0};
+    const bool permutes = random_int(0, 2) == 0, cuts = random_int(0, 2) == 0, repeats = is_input && random_int(0, 1);
+    for (int d = 0; d < s.rank; d++) {
+        const int other = permutes ? (int)random_int(0, d) : d;
+        place[d] = place[other];
+        place[other] = d;
+    }
+    for (int d = 0; d < s.rank; d++)
+        whole.size[place[d]] = s.size[d];
+    whole.size[s.rank - 1] += cuts ? random_int(1, 8) : 0;
+    const th_tensor *owner = (is_input ? drawn(type, whole, DENSE) : poisoned(type, whole, DENSE)).tensor;
+
+    int64_t *size = test_alloc(s.rank, sizeof *size), *stride = test_alloc(s.rank, sizeof *stride);
+    for (int d = 0; d < s.rank; d++) {
+        size[d] = s.size[d];
+        stride[d] = repeats && random_int(0, 1) ? 0 : owner->stride[place[d]];
+    }
+    th_tensor *view = test_alloc(1, sizeof *view);
+    *view = (th_tensor){size, stride, s.rank, owner->storage, owner->storageOffset + (cuts && random_int(0, 1)), 1, 0};
+    return (THOperand){view, type};
+}
+
+/* Of up to about `count` elements, with sizes that are often round. */
+static shape uneven_shape(double count)
+{
+    shape s = {.rank = (int)random_int(1, 5)};
+    for (int d = 0; d < s.rank; d++) {
+        const double bits = log2(count) * (d == s.rank - 1 ? 1 : random_real(0, 2.0 / (s.rank - d + 1)));
+        s.size[d] = (int64_t)fmax(exp2(random_int(0, 1) ? floor(bits) : bits), 1);
+        count = fmax(count / (double)s.size[d], 1);
+    }
+    return s;
+}
+
 TEST(a_formula_is_found_only_by_its_whole_name)
 {
     ck_assert(THFormula_named("exp") && THFormula_named("exp") != THFormula_named("expm1"));
@@ -234,7 +273,25 @@ TYPED_TEST(mixes_types_in_any_layout)
     }
 }
 
-/* Those of a vector, of a row that is realigned, of the CPU's buffers, of a block, and of the CPU's threads. */
+/* The largest give a block of the GPU several tiles. */
+TYPED_TEST(operands_may_be_permuted_cut_and_repeated)
+{
+    for (int trial = 0; trial < (on_cuda() ? 60 : 8); trial++) {
+        const shape s = uneven_shape(trial == 59 && IS_TYPE(Double) ? 3e6 : exp2(random_real(6, on_cuda() ? 15 : 12)));
+        THOperand in[3];
+        for (int k = 0; k < 3; k++)
+            in[k] = rearranged(trial % 4 == 3 ? any_type() : (THType)TYPE, s, true);
+        const exact_formula f = any_exact_formula(TYPE);
+        const THType type = f == AT_MOST ? TH_TYPE_BYTE : (THType)TYPE;
+        check(f, TYPE, trial % 3 ? poisoned(type, s, DENSE) : rearranged(type, s, false), in);
+
+        Tensor *copy = rearranged((THType)TYPE, s, false).tensor, *source = rearranged((THType)TYPE, s, true).tensor;
+        CALL(copy, copy, source);
+        ASSERT_VALUES(copy, VALUES_OF(source), count_of(s), EXACT);
+    }
+}
+
+/* Those of a vector, of the CPU's buffers, of a block, and of the CPU's threads. */
 TYPED_TEST(mixes_types_either_side_of_each_size_that_matters)
 {
     const int64_t sizes[] = {2, 4, 8, 16, 32, 256, 512, 1024, 2048, IS_TYPE(Half) ? 65536 : 64};

@@ -401,7 +401,43 @@ TYPED_TEST(sums_wrap_without_carrying_into_neighbours)
 }
 #endif
 
+#if IS_TYPE(Short) || IS_TYPE(Float)
+TYPED_TEST(gather_takes_enough_elements_to_fill_a_gpu)
+{
+    const shape table = SHAPE(3, 7, 101), s = SHAPE(3, on_cuda() ? 6000 : 60, 101);
+    Tensor *src = RANDOM(table, NARROWED, 0, 100), *result = POISONED(s, DENSE);
+    LongTensor *index = random_tensor(OF(Long), s, DENSE, 0, 6);
+    value *want = test_alloc(count_of(s), sizeof *want);
+    move_naively(GATHER, want, VALUES_OF(index), s, VALUES_OF(src), table, 1);
+    CALL(gather, result, src, 1, index);
+    ASSERT_VALUES(result, want, count_of(s), EXACT);
+}
+#endif
+
 #if IS_FLOATING
+TYPED_TEST(sums_leave_the_sign_of_a_zero_beside_them)
+{
+    Tensor *self = VECTOR(-0.0, 1, 1, -0.0);
+    CALL(indexAdd, self, 0, LONGS(1, 2), VECTOR(2, 3));
+    const value *got = VALUES_OF(self);
+    ck_assert(signbit(got[0]) && got[1] == 3 && got[2] == 4 && signbit(got[3]));
+}
+
+TYPED_TEST(repeatable_sums_take_runs_of_any_length)
+{
+    for (int length = 1; length <= 9; length += 2) {
+        const shape table = SHAPE(2, length, 3), s = resized(table, 1, random_int(257, 700));
+        Tensor *self = SUMMANDS(table, ANY_OUTPUT), *src = SUMMANDS(s, DENSE);
+        LongTensor *index = random_tensor(OF(Long), s, ANY_OUTPUT, 0, length - 1);
+        value *want = VALUES_OF(self);
+        move_naively(ADD, VALUES_OF(src), VALUES_OF(index), s, want, table, 1);
+        THSetDeterministic(true);
+        CALL(scatterAdd, self, 1, index, src);
+        THSetDeterministic(false);
+        ASSERT_VALUES(self, want, count_of(table), EXACT);
+    }
+}
+
 TYPED_TEST(sums_repeat_bit_for_bit_on_request)
 {
     Tensor *src = RANDOM(SHAPE(3000, 5), DENSE, -1, 1), *sums[2];

@@ -81,6 +81,11 @@ static value erfinv_by_bisection(value y)
     return low;
 }
 
+static value logistic(value x)
+{
+    return (1 + tanhl(x / 2)) / 2;
+}
+
 static value tanh_silu(value x)
 {
     return x * (1 + tanhl(x / 2)) / 2;
@@ -207,6 +212,7 @@ static value slope_of(value (*f)(value), value x)
     X(geluTanh,   X_ONLY,  WHOLE,     WHOLE,   WITHIN(5, 1),     tanh_gelu(x)) \
     X(glu,        X_Y,     WHOLE,     WHOLE,   WITHIN(5, 0),     x * (1 + tanhl(y / 2)) / 2) \
     X(swiglu,     X_Y,     WHOLE,     WHOLE,   WITHIN(6, 0),     tanh_silu(x) * y) \
+    X(geglu,      X_Y,     WHOLE,     UNIT,    WITHIN(6, 4),     exact_gelu(x) * y) \
     X(gegluTanh,  X_Y,     WHOLE,     UNIT,    WITHIN(6, 1),     tanh_gelu(x) * y) \
     X(siluBackward, X_Y,     UNIT,      WHOLE,   SLOPE,            x * slope_of(tanh_silu, y)) \
     X(geluBackward, X_Y,     UNIT,      WHOLE,   SLOPE,            x * slope_of(exact_gelu, y)) \
@@ -382,6 +388,59 @@ TYPED_TEST(activations_survive_the_overflow_of_their_exponentials)
     CALL(geluTanhBackward, r, ones, x);
     ASSERT_ELEMENTS(r, 0, 0.5, 1, NAN);
 }
+
+TYPED_TEST(gated_activations_give_both_gradients)
+{
+    const struct {
+        __typeof__(TENSOR(gluGradients)) *function;
+        value (*activation)(value);
+    } gated[] = {{TENSOR(gluGradients), logistic},
+                 {TENSOR(swigluGradients), tanh_silu},
+                 {TENSOR(gegluGradients), exact_gelu},
+                 {TENSOR(gegluTanhGradients), tanh_gelu}};
+    for (int trial = 0; trial < 6 * TH_COUNT_OF(gated); trial++) {
+        const shape s = trial % 2 ? SHAPE(9, 37) : random_shape(3, 7);
+        const layout l = trial % 6 < 2 ? DENSE : trial % 6 < 4 ? OFFSET : ANY_OUTPUT;
+        Tensor *g = RANDOM(s, l, -1, 1), *gate = RANDOM(s, ANY_INPUT, -6, 6), *t = RANDOM(s, l, -1, 1);
+        Tensor *at_gate = trial % 6 == 5 ? g : POISONED(s, l), *at_t = POISONED(s, l);
+        const value *gs = VALUES_OF(g), *gates = VALUES_OF(gate);
+        value *want_gate = VALUES_OF(t), *want_t = VALUES_OF(g);
+        for (int64_t i = 0; i < count_of(s); i++) {
+            want_gate[i] *= gs[i] * slope_of(gated[trial / 6].activation, gates[i]);
+            want_t[i] *= gated[trial / 6].activation(gates[i]);
+        }
+        gated[trial / 6].function(PASS_STATE at_gate, at_t, g, gate, t);
+        ASSERT_VALUES(at_gate, want_gate, count_of(s), SLOPE);
+        ASSERT_VALUES(at_t, want_t, count_of(s), WITHIN(6, 4));
+    }
+    ASSERT_RAISES(CALL(gluGradients, EMPTY(), EMPTY(), VECTOR(1), VECTOR(1, 2), VECTOR(1)), "gate");
+}
+
+#if IS_NARROW
+/* The floors are those of Float's own forms, which cancel in the lower tail or near a root. */
+#define CHECK_EVERY_VALUE(name, floor, arguments) \
+    CALL(name, r, arguments);                     \
+    ASSERT_VALUES(r, expected(OF(Real), name##_of, x, y, y, 0, 0), count, WITHIN(1, floor))
+
+TYPED_TEST(activations_are_within_a_rounding_of_every_moderate_value)
+{
+    value *values = test_alloc(1 << 16, sizeof *values);
+    int count = 0;
+    for (int bits = 0; bits < 1 << 16; bits += on_cuda() ? 1 : 13) {
+        values[count] = load_value(TYPE, &(uint16_t){bits});
+        count += fabsl(values[count]) > 1e-3 && fabsl(values[count]) < 8;
+    }
+    Tensor *r = EMPTY(), *x = tensor_of(OF(Real), SHAPE(count), DENSE, values), *y = x;
+    CHECK_EVERY_VALUE(sigmoid, 1e-4, X_ONLY);
+    CHECK_EVERY_VALUE(tanh, 0, X_ONLY);
+    CHECK_EVERY_VALUE(silu, 0, X_ONLY);
+    CHECK_EVERY_VALUE(gelu, 1e-3, X_ONLY);
+    CHECK_EVERY_VALUE(geluTanh, 1e-4, X_ONLY);
+    CHECK_EVERY_VALUE(siluBackward, 1e-2, X_Y);
+    CHECK_EVERY_VALUE(geluBackward, 1e-2, X_Y);
+    CHECK_EVERY_VALUE(geluTanhBackward, 1e-2, X_Y);
+}
+#endif
 
 TYPED_TEST(nan_passes_through_limits)
 {

@@ -123,6 +123,32 @@ TYPED_TEST(cat_joins_any_number_of_inputs_in_any_layout)
     ck_assert_int_eq(CALL(numel, r), 0);
 }
 
+TYPED_TEST(cat_puts_together_what_was_cut_apart)
+{
+    enum { MOST = 70 };
+    for (int trial = 0; trial < 20; trial++) {
+        const shape s = trial % 4 ? random_shape(3, 20) : SHAPE(3, MOST, 33);
+        const int dim = trial % 4 ? (int)random_int(0, s.rank - 1) : 1;
+        const int64_t length = trial % 8 ? random_int(1, 24) : 1;
+        Tensor *whole = RANDOM(s, ANY_INPUT, 0, 100), *r = POISONED(s, trial % 3 ? DENSE : ANY_OUTPUT), *parts[MOST];
+        int count = 0;
+        for (int64_t first = 0; first < s.size[dim]; first += length)
+            parts[count++] = OWN(CALL(newNarrow, whole, dim, first, th_min(length, s.size[dim] - first)));
+        CALL(catArray, r, parts, count, dim);
+        ASSERT_VALUES(r, VALUES_OF(whole), count_of(s), EXACT);
+    }
+}
+
+TYPED_TEST(cat_may_write_beside_its_inputs_or_over_them)
+{
+    Tensor *t = VECTOR(1, 2, 3, 0, 0, 0), *first = OWN(CALL(newNarrow, t, 0, 0, 1));
+    Tensor *next = OWN(CALL(newNarrow, t, 0, 1, 2));
+    CALL(cat, OWN(CALL(newNarrow, t, 0, 3, 3)), next, first, 0);
+    ASSERT_ELEMENTS(t, 1, 2, 3, 2, 3, 1);
+    CALL(cat, OWN(CALL(newNarrow, t, 0, 0, 3)), next, first, 0);
+    ASSERT_ELEMENTS(t, 2, 3, 1, 2, 3, 1);
+}
+
 TYPED_TEST(diag_extracts_and_embeds)
 {
     Tensor *r = EMPTY(), *m = TENSOR_OF(SHAPE(2, 3), 1, 2, 3, 4, 5, 6);

@@ -160,9 +160,10 @@ TH_API void THTensor_(hardswish)(THTensor *result, THTensor *t);
 /** t times the chance that a standard normal value is below t, and its approximation by tanh. */
 TH_API void THTensor_(gelu)(THTensor *result, THTensor *t);
 TH_API void THTensor_(geluTanh)(THTensor *result, THTensor *t);
-/** Gated units: t * sigmoid(gate), silu(gate) * t and geluTanh(gate) * t. */
+/** Gated units: t * sigmoid(gate), silu(gate) * t, gelu(gate) * t and geluTanh(gate) * t. */
 TH_API void THTensor_(glu)(THTensor *result, THTensor *t, THTensor *gate);
 TH_API void THTensor_(swiglu)(THTensor *result, THTensor *gate, THTensor *t);
+TH_API void THTensor_(geglu)(THTensor *result, THTensor *gate, THTensor *t);
 TH_API void THTensor_(gegluTanh)(THTensor *result, THTensor *gate, THTensor *t);
 /** The gradient at an activation's input, from the gradient at its output and that output. */
 TH_API void THTensor_(reluBackward)(THTensor *result, THTensor *gradient, THTensor *output);
@@ -174,4 +175,12 @@ TH_API void THTensor_(geluBackward)(THTensor *result, THTensor *gradient, THTens
 TH_API void THTensor_(geluTanhBackward)(THTensor *result, THTensor *gradient, THTensor *input);
 /** The gradient at `gate`. That at `t` is swiglu of gate and gradient. */
 TH_API void THTensor_(swigluBackward)(THTensor *result, THTensor *gradient, THTensor *gate, THTensor *t);
+/** Both gradients of a gated activation, in one pass on a GPU. The inputs have one shape. That of glu(t, gate) also
+ * takes the gate first. */
+TH_API void THTensor_(gluGradients)(THTensor *atGate, THTensor *atT, THTensor *gradient, THTensor *gate, THTensor *t);
+TH_API void THTensor_(swigluGradients)(THTensor *atGate, THTensor *atT, THTensor *gradient, THTensor *gate,
+                                       THTensor *t);
+TH_API void THTensor_(gegluGradients)(THTensor *atGate, THTensor *atT, THTensor *gradient, THTensor *gate, THTensor *t);
+TH_API void THTensor_(gegluTanhGradients)(THTensor *atGate, THTensor *atT, THTensor *gradient, THTensor *gate,
+                                          THTensor *t);
 #endif

@@ -164,9 +164,10 @@ THC_API void THCTensor_(hardswish)(THCState *state, THCTensor *result, THCTensor
 /** t times the chance that a standard normal value is below t, and its approximation by tanh. */
 THC_API void THCTensor_(gelu)(THCState *state, THCTensor *result, THCTensor *t);
 THC_API void THCTensor_(geluTanh)(THCState *state, THCTensor *result, THCTensor *t);
-/** Gated units: t * sigmoid(gate), silu(gate) * t and geluTanh(gate) * t. */
+/** Gated units: t * sigmoid(gate), silu(gate) * t, gelu(gate) * t and geluTanh(gate) * t. */
 THC_API void THCTensor_(glu)(THCState *state, THCTensor *result, THCTensor *t, THCTensor *gate);
 THC_API void THCTensor_(swiglu)(THCState *state, THCTensor *result, THCTensor *gate, THCTensor *t);
+THC_API void THCTensor_(geglu)(THCState *state, THCTensor *result, THCTensor *gate, THCTensor *t);
 THC_API void THCTensor_(gegluTanh)(THCState *state, THCTensor *result, THCTensor *gate, THCTensor *t);
 /** The gradient at an activation's input, from the gradient at its output and that output. */
 THC_API void THCTensor_(reluBackward)(THCState *state, THCTensor *result, THCTensor *gradient, THCTensor *output);
@@ -179,4 +180,14 @@ THC_API void THCTensor_(geluTanhBackward)(THCState *state, THCTensor *result, TH
 /** The gradient at `gate`. That at `t` is swiglu of gate and gradient. */
 THC_API void THCTensor_(swigluBackward)(THCState *state, THCTensor *result, THCTensor *gradient, THCTensor *gate,
                                         THCTensor *t);
+/** Both gradients of a gated activation, in one pass on a GPU. The inputs have one shape. That of glu(t, gate) also
+ * takes the gate first. */
+THC_API void THCTensor_(gluGradients)(THCState *state, THCTensor *atGate, THCTensor *atT, THCTensor *gradient,
+                                      THCTensor *gate, THCTensor *t);
+THC_API void THCTensor_(swigluGradients)(THCState *state, THCTensor *atGate, THCTensor *atT, THCTensor *gradient,
+                                         THCTensor *gate, THCTensor *t);
+THC_API void THCTensor_(gegluGradients)(THCState *state, THCTensor *atGate, THCTensor *atT, THCTensor *gradient,
+                                        THCTensor *gate, THCTensor *t);
+THC_API void THCTensor_(gegluTanhGradients)(THCState *state, THCTensor *atGate, THCTensor *atT, THCTensor *gradient,
+                                            THCTensor *gate, THCTensor *t);
 #endif

@@ -6,6 +6,7 @@
 #include "TH/kernels/narrow_map.h"
 #include "TH/kernels/rows.h"
 #include "core/formulas/arithmetic.h"
+#include "core/ops/gated.h"
 #include "core/ops/map.h"
 
 enum { BUFFER_BYTES = 4096 };
@@ -117,4 +118,10 @@ THStatus th_cpu_map(th_call *call TH_UNUSED, const struct th_map *problem)
     static void (*const maps[])(const struct th_map *) = TH_BY_TYPE(map);
     maps[problem->type](problem);
     return TH_OK;
+}
+
+THStatus th_cpu_gated(th_call *call, const struct th_gated *problem)
+{
+    TH_TRY(th_cpu_map(call, &problem->at_gate));
+    return th_cpu_map(call, &problem->at_t);
 }

@@ -5,6 +5,7 @@
 #include "TH/THGeneral.h"
 #include "TH/kernels/blocks.h"
 #include "TH/kernels/rows.h"
+#include "core/base/copy.h"
 #include "core/ops/arrange.h"
 #include "core/ops/cross.h"
 #include "core/ops/factory.h"
@@ -47,8 +48,21 @@ static void join_bands(const void *context, int64_t first, int64_t end, int thre
     }
 }
 
-THStatus th_cpu_join(th_call *call TH_UNUSED, const struct th_join *problem)
+static THStatus join_alike(th_call *call, const struct th_join *join)
 {
+    struct th_copy copy = {join->loop, false};
+    for (int i = 0; i < join->count; i++) {
+        copy.loop.data[0] = join->out + i * join->pitch;
+        copy.loop.data[1] = (char *)join->piece[i];
+        TH_TRY(th_cpu_copy(call, &copy));
+    }
+    return TH_OK;
+}
+
+THStatus th_cpu_join(th_call *call, const struct th_join *problem)
+{
+    if (problem->are_alike)
+        return join_alike(call, problem);
     const int64_t width = problem->edge[problem->count];
     const int64_t bands = th_ceil_div(problem->rows, rows_of_band(problem)) * th_ceil_div(width, BAND_BYTES);
     th_parallel_for(bands, th_ceil_div(problem->rows * width / bands, sizeof(float)), join_bands, problem);

@@ -1,4 +1,5 @@
 /* The pointwise functions. Most follow from their rows of pointwise.def; the rest bind a name and parameters to one. */
+#include "core/ops/gated.h"
 #include "core/ops/map.h"
 
 #define FORMULA(op, ...) ((th_formula){TH_OP_##op, __VA_ARGS__})
@@ -85,6 +86,14 @@ void TENSOR(mvlgamma)(STATE Tensor *result, Tensor *t, int p)
     RUN(THEN(th_check_gamma_order(3, p), th_pointwise(call, formula, ARG(1, result), &ARG(2, t))));
 }
 // clang-format on
+
+#define DEFINE_GRADIENTS(forward, backward)                                                                            \
+    void TENSOR(forward##Gradients)(STATE Tensor * atGate, Tensor * atT, Tensor * gradient, Tensor * gate, Tensor * t) \
+    {                                                                                                                  \
+        RUN(th_gated_gradients(call, TH_OP_##forward, TH_OP_##backward, ARG(1, atGate), ARG(2, atT), ARG(3, gradient), \
+                               ARG(4, gate), ARG(5, t)));                                                              \
+    }
+TH_EACH_GATED(DEFINE_GRADIENTS)
 
 void TENSOR(polygamma)(STATE Tensor *result, int64_t n, Tensor *t)
 {

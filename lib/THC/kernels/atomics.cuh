@@ -42,7 +42,7 @@ __device__ inline void atomic_add(uint16_t *address, uint16_t value)
 /* How many elements of T a single atomic instruction can add. */
 template <typename T>
 constexpr int atomic_lanes = std::is_same_v<T, float> ? 4
-                             : is_narrow<T>           ? 2
+                             : is_narrow<T>           ? 8
                              : sizeof(T) <= 2         ? 8 / sizeof(T)
                                                       : 1;
 
@@ -63,14 +63,42 @@ __device__ inline void atomic_add(Pack<float, 4> *address, Pack<float, 4> value)
 #endif
 }
 
-__device__ inline void atomic_add(Pack<__half, 2> *address, Pack<__half, 2> value)
+template <typename T>
+using pair_t = std::conditional_t<std::is_same_v<T, __half>, __half2, __nv_bfloat162>;
+
+/* In global memory only. */
+template <typename T, typename = std::enable_if_t<is_narrow<T>>>
+__device__ void atomic_add(Pack<T, 8> *address, Pack<T, 8> value)
 {
-    atomicAdd(reinterpret_cast<__half2 *>(address), __halves2half2(value.at[0], value.at[1]));
+#if __CUDA_ARCH__ >= 900
+    const uint4 words = reinterpret_cast<const uint4 &>(value);
+#define THC_ADD_PAIRS(type)                                                                                           \
+    asm volatile("red.global.add.noftz.v4." type " [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(address)), \
+                 "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w))
+    if constexpr (std::is_same_v<T, __half>)
+        THC_ADD_PAIRS("f16x2");
+    else
+        THC_ADD_PAIRS("bf16x2");
+#undef THC_ADD_PAIRS
+#else
+    for (int i = 0; i < 8; i += 2)
+        atomicAdd(reinterpret_cast<pair_t<T> *>(&address->at[i]), pair_t<T>(value.at[i], value.at[i + 1]));
+#endif
 }
 
-__device__ inline void atomic_add(Pack<__nv_bfloat16, 2> *address, Pack<__nv_bfloat16, 2> value)
+/* One narrow element is added by retrying, but a pair by one instruction. So if the other of its pair lies between
+ * `begin` and `end`, that gets -0, which changes no number. */
+template <typename T>
+__device__ void atomic_add_within(T *address, T value, const T *begin, const T *end)
 {
-    atomicAdd(reinterpret_cast<__nv_bfloat162 *>(address), __halves2bfloat162(value.at[0], value.at[1]));
+    const bool is_second = !is_aligned(address, 2 * sizeof(T));
+    T *pair = address - is_second;
+    const T nothing = T(-0.F);
+    if (pair >= begin && pair + 1 < end)
+        atomicAdd(reinterpret_cast<pair_t<T> *>(pair),
+                  is_second ? pair_t<T>(nothing, value) : pair_t<T>(value, nothing));
+    else
+        atomicAdd(address, value);
 }
 
 /* Adds all the lanes as one number, then takes back the carries that crossed between them. Each round settles at least

@@ -1,4 +1,4 @@
-/* One element as another type, with the meaning of a copy. */
+/* One element as another type, with the meaning of a copy, or as its bits. */
 #pragma once
 
 #include "THC/kernels/common.cuh"
@@ -28,6 +28,28 @@ __device__ To convert(From x)
         return To(th_double_to_int(x));
     else
         return To(float_to_int(x));
+}
+
+template <typename T>
+using unsigned_t = std::conditional_t<
+    sizeof(T) == 1, uint8_t,
+    std::conditional_t<sizeof(T) == 2, uint16_t, std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>>;
+
+template <typename T>
+__device__ unsigned_t<T> bits_of(T value)
+{
+    unsigned_t<T> bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+template <typename T>
+__device__ T from_bits(uint64_t word)
+{
+    const auto bits = unsigned_t<T>(word);
+    T value;
+    memcpy(static_cast<void *>(&value), &bits, sizeof bits);
+    return value;
 }
 
 } // namespace thc

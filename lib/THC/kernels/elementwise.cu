@@ -1,98 +1,157 @@
 /* Planning for the elementwise kernel. */
+#include <algorithm>
+
 #include "THC/kernels/elementwise.cuh"
+
+#include <cstdlib> // KNOB
+static int knob(const char *name, int otherwise) { const char *v = getenv(name); return v ? atoi(v) : otherwise; } // KNOB
 
 namespace thc
 {
 namespace
 {
 
-/* With room for partial chunks and tiles, which at most quadruple the threads. */
+/* With room for partial tiles. */
 constexpr int64_t MAX_ELEMENTS = 1 << 29, MAX_OFFSET = 1 << 30;
 
-/* The dimension to halve if the loop is too large for one launch, or else -1. */
-int dim_to_split(const th_loop &loop)
+int64_t bytes_of(const th_loop &loop, int k)
 {
-    int widest = 0;
-    int64_t widest_reach = 0;
-    bool fits = loop.count <= MAX_ELEMENTS;
-    for (int k = 0; k < loop.operands; k++) {
-        int64_t extent = 0;
-        for (int d = 0; d < loop.rank; d++) {
-            const int64_t reach = (loop.size[d] - 1) * std::max<int64_t>(loop.stride[d][k], 1);
-            extent += reach;
-            if (reach > widest_reach) {
-                widest = d;
-                widest_reach = reach;
-            }
-        }
-        fits &= extent <= MAX_OFFSET;
-    }
-    return fits ? -1 : widest;
+    int64_t bytes = th_width(loop.type[k]);
+    for (int d = 0; d < loop.rank; d++)
+        bytes *= loop.stride[d][k] > 0 ? loop.size[d] : 1;
+    return bytes;
 }
 
-bool rows_are_aligned(const th_loop &loop, int chunk)
+/* Whether operand k has step n of the loop at offset n. */
+bool is_flat(const th_loop &loop, int k)
 {
-    bool aligned = is_aligned(loop.data[0], chunk * th_width(loop.type[0]));
+    int64_t stride = 1;
+    for (int d = 0; d < loop.rank; stride *= loop.size[d++])
+        if (loop.stride[d][k] != stride)
+            return false;
+    return true;
+}
+
+/* Whether each of operand k's packs is contiguous and aligned, if the first follows `head` elements. */
+bool has_whole_packs(const th_loop &loop, int k, int pack, int64_t head)
+{
+    const int64_t width = th_width(loop.type[k]), alignment = th_min(pack * width, sizeof(uint4));
+    bool aligned_rows = head == 0 && loop.stride[0][k] == 1 && loop.size[0] % pack == 0;
     for (int d = 1; d < loop.rank; d++)
-        aligned &= loop.stride[d][0] % chunk == 0;
-    return aligned;
+        aligned_rows &= loop.stride[d][k] * width % alignment == 0;
+    return is_aligned(loop.data[k] + head * width, alignment) && (aligned_rows || is_flat(loop, k));
 }
 
-void plan_chunks(ChunkPlan &plan, th_loop loop, int chunk)
+int64_t head_of(const th_loop &loop, int pack)
 {
-    constexpr int TILE_ROWS = 16, MIN_CHUNKS_TO_REALIGN = 4;
-    plan.tile_shift = 0;
-    if (const int crossing = th_crossing_dim(&loop)) {
-        th_swap_loop_dims(&loop, 1, crossing);
-        while ((1 << plan.tile_shift) < std::min<int64_t>(loop.size[1], TILE_ROWS))
-            plan.tile_shift++;
-    }
-    plan.realign =
-        loop.stride[0][0] == 1 && loop.size[0] >= MIN_CHUNKS_TO_REALIGN * chunk && !rows_are_aligned(loop, chunk);
-    plan.origin = uint32_t(uintptr_t(loop.data[0]) / th_width(loop.type[0]));
-    plan.length = uint32_t(loop.size[0]);
-    plan.rows = loop.rank > 1 ? uint32_t(loop.size[1]) : 1;
-    plan.outer_rank = loop.rank - 1;
-
-    const int64_t chunks = th_ceil_div(loop.size[0] + (plan.realign ? chunk - 1 : 0), chunk);
-    plan.threads = uint32_t(chunks << plan.tile_shift);
-    for (int k = 0; k < loop.operands; k++) {
-        plan.data[k] = loop.data[k];
-        plan.step[k] = loop.size[0] > 1 ? uint32_t(loop.stride[0][k]) : 1;
-    }
-    for (int d = 1; d < loop.rank; d++) {
-        const int64_t size = d == 1 ? th_ceil_div(loop.size[1], 1 << plan.tile_shift) : loop.size[d];
-        plan.chunks = Divider(chunks);
-        plan.threads *= uint32_t(size);
-        plan.dim[d - 1].size = Divider(size);
-        for (int k = 0; k < TH_MAX_OPERANDS; k++)
-            plan.dim[d - 1].stride[k] = k < loop.operands ? uint32_t(loop.stride[d][k]) : 0;
-    }
+    const uintptr_t width = th_width(loop.type[0]);
+    return int64_t(-reinterpret_cast<uintptr_t>(loop.data[0]) % (pack * width) / width);
 }
 
 } // namespace
 
-THStatus launch_chunks(th_call *call, const th_loop &loop, int chunk, const void *kernel, const void *op)
+int64_t last_offset(const th_loop &loop, int k)
 {
-    if (const int dim = dim_to_split(loop); dim >= 0) {
-        /* A round cut keeps the second part as well aligned as the first. */
-        const int64_t size = loop.size[dim], cut = size > 64 ? size / 32 * 16 : size / 2;
-        th_loop part = loop;
-        part.size[dim] = cut;
-        part.count = loop.count / size * cut;
-        TH_TRY(launch_chunks(call, part, chunk, kernel, op));
-        part.size[dim] = size - cut;
-        part.count = loop.count - part.count;
-        for (int k = 0; k < loop.operands; k++)
-            part.data[k] += cut * loop.stride[dim][k] * th_width(loop.type[k]);
-        return launch_chunks(call, part, chunk, kernel, op);
-    }
+    int64_t last = 0;
+    for (int d = 0; d < loop.rank; d++)
+        last += (loop.size[d] - 1) * loop.stride[d][k];
+    return last;
+}
 
-    ChunkPlan plan;
-    plan_chunks(plan, loop, chunk);
+int closest_dim(const th_loop &loop, int k)
+{
+    int best = 0;
+    for (int d = 1; d < loop.rank; d++)
+        if (loop.stride[d][k] != 0 && loop.stride[d][k] < loop.stride[best][k])
+            best = d;
+    return best;
+}
+
+int crossing_input(const th_loop &loop)
+{
+    int input = 0;
+    for (int k = 1; k < loop.operands; k++)
+        if (closest_dim(loop, k) > 0 && (input == 0 || bytes_of(loop, k) > bytes_of(loop, input)))
+            input = k;
+    return input;
+}
+
+bool is_too_large(const th_loop &loop)
+{
+    bool fits = loop.count <= MAX_ELEMENTS;
+    for (int k = 0; k < loop.operands; k++)
+        fits &= last_offset(loop, k) <= MAX_OFFSET;
+    return !fits;
+}
+
+void halve(const th_loop &loop, th_loop (&halves)[2])
+{
+    const auto reach = [&](int d) {
+        return (loop.size[d] - 1) * th_max(*std::max_element(loop.stride[d], loop.stride[d] + loop.operands), 1);
+    };
+    int dim = 0;
+    for (int d = 1; d < loop.rank; d++)
+        dim = reach(d) > reach(dim) ? d : dim;
+    /* A round cut keeps the second half as well aligned as the first. */
+    const int64_t size = loop.size[dim], cut = size > 64 ? size / 32 * 16 : size / 2;
+    for (int half = 0; half < 2; half++) {
+        halves[half] = loop;
+        halves[half].size[dim] = half ? size - cut : cut;
+        halves[half].count = loop.count / size * halves[half].size[dim];
+    }
+    for (int k = 0; k < loop.operands; k++)
+        halves[1].data[k] += cut * loop.stride[dim][k] * th_width(loop.type[k]);
+}
+
+/* Other kernels run forwards, so only one of these can have ended at the start of an operand. */
+bool runs_backwards(const th_call *call, const th_loop &loop)
+{
+    static thread_local const char *ended_at[TH_MAX_OPERANDS];
+    int64_t bytes = 0;
+    for (int k = 0; k < loop.operands; k++)
+        bytes += bytes_of(loop, k);
+    if (bytes < thc_properties(call)->l2CacheSize / knob("PW_L2", 2) || !knob("PW_SNAKE", 1))
+        return false;
+    char *const *end = loop.data + loop.operands;
+    const bool backwards = std::find_first_of(loop.data, end, ended_at, ended_at + TH_MAX_OPERANDS) == end;
+    for (int k = 0; k < TH_MAX_OPERANDS; k++)
+        ended_at[k] = backwards && k < loop.operands ? loop.data[k] : nullptr;
+    return backwards;
+}
+
+bool suits_packs(const th_loop &loop, int pack)
+{
+    if (knob("PW_TILES", 0)) // KNOB
+        for (int k = 1; k < loop.operands; k++) // KNOB
+            if (!has_whole_packs(loop, k, pack, head_of(loop, pack))) // KNOB
+                return false; // KNOB
+    return loop.rank <= PackPlan::RANK && (loop.rank == 1 || loop.size[0] >= pack) && crossing_input(loop) == 0 &&
+           has_whole_packs(loop, 0, pack, head_of(loop, pack));
+}
+
+THStatus launch_packs(th_call *call, const th_loop &loop, int pack, const void *kernel, const void *op)
+{
+    const int64_t head = th_min(head_of(loop, pack), loop.count), packs = (loop.count - head) / pack;
+    PackPlan plan = {};
+    plan.threads = uint32_t(loop.count - packs * (pack - 1));
+    plan.packs = uint32_t(packs);
+    plan.head = uint32_t(head);
+    plan.has_rows = loop.rank > 1;
+    plan.backwards = runs_backwards(call, loop);
+    for (int k = 0; k < loop.operands; k++) {
+        plan.data[k] = loop.data[k];
+        plan.whole_inputs |= uint32_t(has_whole_packs(loop, k, pack, head)) << k;
+        plan.step[k] = uint32_t(loop.stride[0][k]);
+    }
+    for (int d = 0; plan.has_rows && d < PackPlan::RANK - 1; d++) {
+        const bool is_inner = d + 1 < loop.rank;
+        plan.size[d] = Divider(is_inner ? loop.size[d] : loop.count);
+        for (int k = 0; is_inner && k < loop.operands; k++)
+            plan.jump[d][k] = uint32_t(loop.stride[d + 1][k] - loop.size[d] * loop.stride[d][k]);
+    }
+    const int threads = knob("PW_THREADS", 256);
     void *arguments[] = {&plan, const_cast<void *>(op)};
-    return launch_kernel(call, kernel, {unsigned(th_ceil_div(plan.threads, ELEMENTWISE_THREADS)), ELEMENTWISE_THREADS},
-                         arguments);
+    return launch_kernel(call, kernel, {unsigned(th_ceil_div(plan.threads, threads)), unsigned(threads)}, arguments);
 }
 
 } // namespace thc

@@ -28,8 +28,11 @@ __global__ void __launch_bounds__(SEARCH_THREADS)
         int64_t index[SEARCH_BATCH];
 #pragma unroll
         for (int i = 0; i < SEARCH_BATCH; i++) {
-            int64_t offset[1];
-            offsets.at(th_min(first + i * span, count - 1), offset);
+            /* From the end, so that the start is in the cache for the next kernel. */
+            const int64_t step = th_max(count - 1 - first - i * span, 0);
+            int64_t offset[1] = {step * offsets.dim[0].stride[0]};
+            if (offsets.rank > 1)
+                offsets.at(step, offset);
             index[i] = indices[offset[0]];
         }
 #pragma unroll
@@ -66,7 +69,7 @@ THStatus check_indices(th_call *call, const struct th_index &problem, IndexCheck
         return TH_OK;
     }
 
-    const int blocks = int(th_min(MAX_DIGESTS, th_ceil_div(loop.count, SEARCH_THREADS * SEARCH_BATCH)));
+    const int blocks = int(th_min(MAX_DIGESTS, th_ceil_div(loop.count, SEARCH_THREADS * knob("PW_SEARCH", 2))));
     int64_t *digests = nullptr;
     if (!alone) {
         TH_TRY(th_scratch(call, blocks, sizeof *digests, &digests));
@@ -86,6 +89,9 @@ THStatus th_cuda_index(th_call *call, const struct th_index *problem)
     if (problem->action == TH_CHECK_INDEX)
         return TH_OK;
     th_plan_index(problem, &plan.loop, &plan.places);
+    const th_view distinct = th_distinct_indices(problem);
+    plan.streams = th_count(&distinct.shape) == plan.loop.count && knob("PW_STREAM", 1) &&
+                   plan.loop.count > thc_properties(call)->l2CacheSize / 32;
     if (problem->action == TH_SCATTER_ADD && th_is_floating(problem->table.type) && THGetDeterministic())
         return thc::add_in_order(call, plan);
     const bool by_lines = thc::ShortList(*problem).count <= 1 && thc::suits_lines(call, plan);

@@ -1,26 +1,33 @@
 /* The general index kernels. A thread takes a few items, and has all their loads in flight before it stores any. */
 #include "THC/kernels/index_items.cuh"
 
+#include "THC/kernels/convert.cuh"
+
 namespace thc
 {
 namespace
 {
 
-constexpr int THREADS = 256, BATCH = 4, TILE = THREADS * BATCH;
+constexpr int THREADS = 256;
 
-/* A layout gives the operands' offsets at a step, and the offset of a position in the table. This one takes any plan.
- */
+/* A layout gives the operands' offsets at some steps, and the offset of a position in the table. This one takes any
+ * plan. */
 struct AnyLayout {
-    using Step = int64_t;
-    Step count;
+    using Offset = int64_t;
+    Offset count;
     Offsets<TH_INDEX_OPERANDS> steps;
     Offsets<1> places;
 
     explicit AnyLayout(const IndexPlan &plan) : count(plan.loop.count), steps(plan.loop), places(plan.places) {}
 
-    __device__ void at(Step step, int64_t (&offset)[TH_INDEX_OPERANDS]) const { steps.at(step, offset); }
+    template <int N>
+    __device__ void at(Offset (&step)[N], Offset (&offset)[N][TH_INDEX_OPERANDS]) const
+    {
+        for (int i = 0; i < N; i++)
+            steps.at(step[i], offset[i]);
+    }
 
-    __device__ int64_t place(uint64_t position) const
+    __device__ Offset place(uint64_t position) const
     {
         int64_t offset[1];
         places.at(position, offset);
@@ -28,61 +35,108 @@ struct AnyLayout {
     }
 };
 
-/* Up to three dimensions with 32-bit steps and strides, at a third of the instructions. */
-struct BoxLayout {
-    static constexpr int RANK = 3;
-    using Step = uint32_t;
-    Step count;
-    Divider size[RANK - 1];
-    uint32_t stride[RANK][TH_INDEX_OPERANDS] = {}, place_stride;
+/* With 32-bit steps and offsets, at a fraction of the instructions and registers. */
+struct SmallLayout {
+    using Offset = uint32_t;
+    Offset count, step[TH_INDEX_OPERANDS], place_stride;
+    int outer_rank;
+    struct {
+        Divider size;
+        Offset jump[TH_INDEX_OPERANDS]; /* what an offset gains, beside its step, each time that the dimension ends */
+    } dim[TH_MAX_RANK - 1];
 
     static bool fits(const IndexPlan &plan)
     {
-        int64_t largest = th_max(plan.loop.count, th_max(plan.places.count, plan.places.stride[0][0]));
-        for (int d = 0; d < plan.loop.rank; d++)
-            for (int k = 0; k < TH_INDEX_OPERANDS; k++)
-                largest = th_max(largest, plan.loop.stride[d][k]);
-        return plan.loop.rank <= RANK && plan.places.rank == 1 && largest <= INT32_MAX;
+        const struct th_index &p = plan.problem;
+        const int64_t extent = th_max(th_extent(&p.table), th_max(th_extent(&p.values), th_extent(&p.index)));
+        return plan.places.rank == 1 && plan.loop.count <= INT32_MAX && extent <= UINT32_MAX;
     }
 
-    explicit BoxLayout(const IndexPlan &plan) : count(plan.loop.count), place_stride(plan.places.stride[0][0])
+    explicit SmallLayout(const IndexPlan &plan)
+        : count(plan.loop.count), place_stride(plan.places.stride[0][0]), outer_rank(plan.loop.rank - 1)
     {
-        for (int d = 0; d < RANK - 1; d++)
-            size[d] = Divider(d < plan.loop.rank ? plan.loop.size[d] : 1);
-        for (int d = 0; d < plan.loop.rank; d++)
-            for (int k = 0; k < TH_INDEX_OPERANDS; k++)
-                stride[d][k] = plan.loop.stride[d][k];
-    }
-
-    __device__ void at(Step step, int64_t (&offset)[TH_INDEX_OPERANDS]) const
-    {
-        const uint32_t row = size[0].quotient(step), z = size[1].quotient(row);
-        const uint64_t x = step - row * size[0].divisor, y = row - z * size[1].divisor;
+        const th_loop &loop = plan.loop;
         for (int k = 0; k < TH_INDEX_OPERANDS; k++)
-            offset[k] = x * stride[0][k] + y * stride[1][k] + uint64_t(z) * stride[2][k];
+            step[k] = loop.stride[0][k];
+        for (int d = 0; d < outer_rank; d++) {
+            dim[d].size = Divider(loop.size[d]);
+            for (int k = 0; k < TH_INDEX_OPERANDS; k++)
+                dim[d].jump[k] = loop.stride[d + 1][k] - loop.size[d] * loop.stride[d][k];
+        }
     }
 
-    __device__ int64_t place(uint64_t position) const { return uint64_t(uint32_t(position)) * place_stride; }
+    template <int N>
+    __device__ void at(Offset (&rest)[N], Offset (&offset)[N][TH_INDEX_OPERANDS]) const
+    {
+        for (int i = 0; i < N; i++)
+            for (int k = 0; k < TH_INDEX_OPERANDS; k++)
+                offset[i][k] = rest[i] * step[k];
+#pragma unroll 1
+        for (int d = 0; d < outer_rank; d++) {
+            for (int i = 0; i < N; i++) {
+                rest[i] = dim[d].size.quotient(rest[i]);
+                for (int k = 0; k < TH_INDEX_OPERANDS; k++)
+                    offset[i][k] += rest[i] * dim[d].jump[k];
+            }
+        }
+    }
+
+    __device__ Offset place(uint64_t position) const
+    {
+        return Offset(position) * place_stride;
+    }
 };
 
-/* One thread's items of a tile. */
-template <th_index_action ACTION, typename Item, typename Layout>
-struct Batch {
-    Item item[BATCH];
-    int64_t index[BATCH], offset[BATCH][TH_INDEX_OPERANDS];
-    bool live[BATCH];
+/* What is read or written once should not push the table out of the cache. */
+template <typename T>
+__device__ T load(const T *from, bool once)
+{
+    if constexpr (std::is_integral_v<T>)
+        return once ? __ldcs(from) : *from;
+    else if constexpr (sizeof(T) <= 8)
+        return from_bits<T>(load(reinterpret_cast<const unsigned_t<T> *>(from), once));
+    else
+        return *from;
+}
 
-    __device__ Batch(const Layout &layout, const IndexOperands<Item> &operands, typename Layout::Step tile)
+template <typename T>
+__device__ void store(T *to, T value, bool once)
+{
+    if (once)
+        __stcs(to, value);
+    else
+        *to = value;
+}
+
+/* One thread's N items of a tile. */
+template <th_index_action ACTION, typename Item, typename Layout, int N>
+struct Batch {
+    using Offset = typename Layout::Offset;
+    Item item[N];
+    int64_t index[N];
+    Offset offset[N][TH_INDEX_OPERANDS];
+    bool live[N];
+
+    __device__ Batch(const Layout &layout, Offset tile)
+    {
+        Offset step[N];
+#pragma unroll
+        for (int i = 0; i < N; i++) {
+            step[i] = (tile * N + i) * blockDim.x + threadIdx.x;
+            live[i] = step[i] < layout.count;
+            step[i] = live[i] ? step[i] : 0;
+        }
+        layout.at(step, offset);
+    }
+
+    __device__ void read(const IndexOperands<Item> &operands)
     {
 #pragma unroll
-        for (int i = 0; i < BATCH; i++) {
-            const auto step = tile * TILE + i * THREADS + threadIdx.x;
-            live[i] = step < layout.count;
-            layout.at(live[i] ? step : 0, offset[i]);
-            index[i] = operands.index[offset[i][TH_INDEX]];
+        for (int i = 0; i < N; i++) {
+            index[i] = load(&operands.index[offset[i][TH_INDEX]], operands.streams);
             item[i] = operands.fill;
             if (ACTION == TH_SCATTER_ADD || (ACTION == TH_SCATTER && operands.values))
-                item[i] = operands.values[offset[i][TH_VALUES]];
+                item[i] = load(&operands.values[offset[i][TH_VALUES]], operands.streams);
         }
     }
 
@@ -91,7 +145,7 @@ struct Batch {
     __device__ void for_each(const Layout &layout, const IndexChecks &checks, int64_t &suspect, Visit visit)
     {
 #pragma unroll
-        for (int i = 0; i < BATCH; i++) {
+        for (int i = 0; i < N; i++) {
             if (th_is_bad_index(checks.range, index[i]))
                 suspect = index[i];
             else if (live[i])
@@ -100,48 +154,72 @@ struct Batch {
     }
 };
 
-template <th_index_action ACTION, typename Item, typename Layout>
+template <typename T, int LANES>
+__device__ void add_to_table(const IndexOperands<Pack<T, LANES>> &operands, Pack<T, LANES> *entry, Pack<T, LANES> item)
+{
+    if constexpr (is_narrow<T> && LANES == 1)
+        atomic_add_within(entry->at, item.at[0], operands.table->at, operands.solid_end->at);
+    else
+        atomic_add(entry, item);
+}
+
+template <th_index_action ACTION, typename Item, typename Layout, int N>
 __global__ void __launch_bounds__(THREADS)
     move_items(const __grid_constant__ Layout layout, const IndexOperands<Item> operands,
                const __grid_constant__ IndexChecks checks)
 {
+    Batch<ACTION, Item, Layout, N> batch(layout, blockIdx.x);
     await_turn();
-    Batch<ACTION, Item, Layout> batch(layout, operands, blockIdx.x);
+    batch.read(operands);
     if (checks.refuses())
         return;
     if (ACTION == TH_SCATTER && operands.list.count > 1) {
         if (const unsigned overridden = operands.list.overridden(operands.index)) {
 #pragma unroll
-            for (int i = 0; i < BATCH; i++)
-                batch.live[i] &= !(overridden >> (batch.offset[i][TH_INDEX] / operands.list.stride) & 1);
+            for (int i = 0; i < N; i++)
+                batch.live[i] &=
+                    !(overridden >> (batch.offset[i][TH_INDEX] / typename Layout::Offset(operands.list.stride)) & 1);
         }
     }
     int64_t suspect = checks.good_index();
-    batch.for_each(layout, checks, suspect, [&](Item &item, int64_t offset) {
+    batch.for_each(layout, checks, suspect, [&](Item &item, auto offset) {
         if constexpr (ACTION == TH_GATHER)
             item = operands.table[offset];
         else if constexpr (ACTION == TH_SCATTER)
             operands.table[offset] = item;
         else
-            atomic_add(&operands.table[offset], item);
+            add_to_table(operands, &operands.table[offset], item);
     });
     if constexpr (ACTION == TH_GATHER) {
 #pragma unroll
-        for (int i = 0; i < BATCH; i++)
+        for (int i = 0; i < N; i++)
             if (batch.live[i]) /* a bad index has left the fill, which is zero */
-                operands.values[batch.offset[i][TH_VALUES]] = batch.item[i];
+                store(&operands.values[batch.offset[i][TH_VALUES]], batch.item[i], operands.streams);
     }
     checks.report_if_bad(suspect);
 }
 
+constexpr int BATCH = 4, TILE = THREADS * BATCH;
+
+template <th_index_action ACTION, typename Item, typename Layout, int N>
+THStatus launch_batches(th_call *call, const IndexPlan &plan)
+{
+    const int threads = N > BATCH ? TILE / N : THREADS;
+    return launch(call, move_items<ACTION, Item, Layout, N>,
+                  {unsigned(th_ceil_div(plan.loop.count, threads * N)), unsigned(threads)}, Layout(plan),
+                  plan.operands<Item>(), plan.checks);
+}
+
+/* A gather waits for memory twice, so it needs more of the smaller items on their way. */
 template <th_index_action ACTION, typename Item>
 THStatus launch_items(th_call *call, const IndexPlan &plan)
 {
-    const Grid grid = {unsigned(th_ceil_div(plan.loop.count, TILE)), THREADS};
-    const auto operands = plan.operands<Item>();
-    if (BoxLayout::fits(plan))
-        return launch(call, move_items<ACTION, Item, BoxLayout>, grid, BoxLayout(plan), operands, plan.checks);
-    return launch(call, move_items<ACTION, Item, AnyLayout>, grid, AnyLayout(plan), operands, plan.checks);
+    if (!SmallLayout::fits(plan))
+        return launch_batches<ACTION, Item, AnyLayout, 2>(call, plan);
+    if constexpr (ACTION == TH_GATHER && sizeof(Item) <= 4)
+        if (plan.loop.count > int64_t(multiprocessors(call)) * knob("PW_GATHER", 8) * TILE)
+            return launch_batches<ACTION, Item, SmallLayout, 2 * BATCH>(call, plan);
+    return launch_batches<ACTION, Item, SmallLayout, BATCH>(call, plan);
 }
 
 /* The type that shared memory sums T in. */
@@ -154,7 +232,7 @@ constexpr int COMBINING_BLOCKS_PER_MULTIPROCESSOR = 4;
  * lanes lie `extent` apart, so that neighbouring threads use neighbouring banks. */
 template <typename T, int LANES>
 __global__ void THC_LAUNCH_BOUNDS(THREADS, COMBINING_BLOCKS_PER_MULTIPROCESSOR)
-    combine_items(const __grid_constant__ BoxLayout layout, const IndexOperands<Pack<T, LANES>> operands, int extent,
+    combine_items(const __grid_constant__ SmallLayout layout, const IndexOperands<Pack<T, LANES>> operands, int extent,
                   const __grid_constant__ IndexChecks checks)
 {
     await_turn();
@@ -168,7 +246,8 @@ __global__ void THC_LAUNCH_BOUNDS(THREADS, COMBINING_BLOCKS_PER_MULTIPROCESSOR)
 
     int64_t suspect = checks.good_index();
     for (uint32_t tile = blockIdx.x; tile * TILE < layout.count; tile += gridDim.x) {
-        Batch<TH_SCATTER_ADD, Pack<T, LANES>, BoxLayout> batch(layout, operands, tile);
+        Batch<TH_SCATTER_ADD, Pack<T, LANES>, SmallLayout, BATCH> batch(layout, tile);
+        batch.read(operands);
         batch.for_each(layout, checks, suspect, [&](const Pack<T, LANES> &item, int64_t offset) {
             for (int lane = 0; lane < LANES; lane++)
                 atomic_add(&sums[lane * extent + int(offset)], sum_t<T>(item.at[lane]));
@@ -184,7 +263,7 @@ __global__ void THC_LAUNCH_BOUNDS(THREADS, COMBINING_BLOCKS_PER_MULTIPROCESSOR)
             touched |= sums[lane * extent + i] != 0;
         }
         if (touched)
-            atomic_add(&operands.table[i], item);
+            add_to_table(operands, &operands.table[i], item);
     }
     checks.report_if_bad(suspect);
 }
@@ -197,9 +276,9 @@ THStatus add_items(th_call *call, const IndexPlan &plan)
     const int64_t extent = th_extent(&plan.problem.table) / LANES, bytes = extent * LANES * sizeof(sum_t<T>);
     const int64_t blocks = th_min(plan.loop.count / th_max(extent * VALUES_PER_ENTRY, TILE),
                                   multiprocessors(call) * COMBINING_BLOCKS_PER_MULTIPROCESSOR);
-    if (bytes > MAX_IMAGE_BYTES || blocks < multiprocessors(call) / 4 + 1 || !BoxLayout::fits(plan))
+    if (bytes > MAX_IMAGE_BYTES || blocks < multiprocessors(call) / 4 + 1 || !SmallLayout::fits(plan))
         return launch_items<TH_SCATTER_ADD, Pack<T, LANES>>(call, plan);
-    return launch(call, combine_items<T, LANES>, {unsigned(blocks), THREADS, size_t(bytes)}, BoxLayout(plan),
+    return launch(call, combine_items<T, LANES>, {unsigned(blocks), THREADS, size_t(bytes)}, SmallLayout(plan),
                   plan.operands<Pack<T, LANES>>(), int(extent), plan.checks);
 }
 

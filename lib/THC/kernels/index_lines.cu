@@ -137,7 +137,8 @@ THStatus launch_lines(th_call *call, const IndexPlan &plan)
 
 } // namespace
 
-/* There must be a line for every multiprocessor, with enough indices to occupy a block and touch most of its sectors.
+/* There must be lines for a good share of the multiprocessors, with enough indices to occupy a block and touch most of
+ * its sectors.
  */
 bool suits_lines(const th_call *call, const IndexPlan &plan)
 {
@@ -145,8 +146,8 @@ bool suits_lines(const th_call *call, const IndexPlan &plan)
     const int64_t *along = plan.loop.stride[0], count = plan.loop.size[0], lines = plan.loop.count / count;
     return plan.problem.dim != TH_FLAT && along[TH_VALUES] == 1 && along[TH_INDEX] == 1 && along[TH_TABLE] == 0 &&
            plan.places.stride[0][0] == 1 && count >= MIN_COUNT && count <= MAX_COUNT &&
-           count * MAX_ENTRIES_PER_INDEX >= plan.places.count && lines > multiprocessors(call) && lines <= INT32_MAX &&
-           shared_bytes(plan.problem) <= thc_properties(call)->sharedMemPerBlockOptin;
+           count * MAX_ENTRIES_PER_INDEX >= plan.places.count && lines > multiprocessors(call) / knob("PW_LINES", 4) &&
+           lines <= INT32_MAX && shared_bytes(plan.problem) <= thc_properties(call)->sharedMemPerBlockOptin;
 }
 
 THStatus index_lines(th_call *call, const IndexPlan &plan)

@@ -1,4 +1,5 @@
-/* Floating sums that repeat bit for bit: the indices are sorted, so that one thread forms each sum. */
+/* Floating sums that repeat bit for bit: the indices are sorted, so that one thread forms each sum. Long runs of
+ * one index are first summed in chunks. */
 #include "THC/kernels/index_ordered.cuh"
 #include "core/base/copy.h"
 #include "core/ops/order.h"
@@ -8,7 +9,7 @@ namespace thc
 namespace
 {
 
-constexpr int THREADS = 256;
+constexpr int THREADS = 256, MIN_CHUNK = 64;
 
 /* The operands of add_runs. The rank is how far a step is along the indexed dimension. */
 enum { RUN_VALUES, RUN_KEYS, RUN_TABLE, RUN_RANK, RUN_OPERANDS };
@@ -16,14 +17,45 @@ enum { RUN_VALUES, RUN_KEYS, RUN_TABLE, RUN_RANK, RUN_OPERANDS };
 struct Runs {
     const int64_t *keys, *order; /* the sorted indices, and where each stood */
     int64_t count, length, keys_stride, values_stride;
-    bool negative; /* of indices that wrap, which sign to take, since both name the same positions */
+    bool negative;                /* of indices that wrap, which sign to take, since both name the same positions */
+    int64_t chunk, chunks, inner; /* a line's whole chunks, and the steps from one of its values to the next */
 };
 
-/* The thread at the start of a run of equal indices adds all its values, in their original order. */
+/* The sum of `count` values, which are in sorted order from `order` on. */
+template <typename T>
+__device__ number_t<T> add_values(number_t<T> sum, const Runs &runs, const T *values, const int64_t *order,
+                                  int64_t count)
+{
+#pragma unroll 8
+    for (int64_t i = 0; i < count; i++)
+        sum += number_t<T>(values[order[i * runs.keys_stride] * runs.values_stride]);
+    return sum;
+}
+
+/* `sums` has the shape of the values, with a place for each chunk. Only those within one run are set. */
+template <typename T>
+__global__ void __launch_bounds__(THREADS) add_chunks(const __grid_constant__ Offsets<RUN_OPERANDS> offsets,
+                                                      const Runs runs, const T *values, number_t<T> *sums)
+{
+    await_turn();
+    const int64_t place = int64_t(blockIdx.x) * THREADS + threadIdx.x, row = place / runs.inner;
+    const int64_t step =
+        (row / runs.chunks * runs.length + row % runs.chunks * runs.chunk) * runs.inner + place % runs.inner;
+    if (step >= runs.count)
+        return;
+    int64_t offset[RUN_OPERANDS];
+    offsets.at(step, offset);
+    const int64_t *keys = runs.keys + offset[RUN_KEYS];
+    if (keys[0] == keys[(runs.chunk - 1) * runs.keys_stride])
+        sums[place] = add_values(0, runs, values + offset[RUN_VALUES], runs.order + offset[RUN_KEYS], runs.chunk);
+}
+
+/* The thread at the start of a run of equal indices adds all its values or chunks, in their original order. */
 template <typename T>
 __global__ void __launch_bounds__(THREADS)
     add_runs(const __grid_constant__ Offsets<RUN_OPERANDS> offsets, const __grid_constant__ Offsets<1> places,
-             const Runs runs, const T *values, T *table, const __grid_constant__ IndexChecks checks)
+             const Runs runs, const T *values, const number_t<T> *sums, T *table,
+             const __grid_constant__ IndexChecks checks)
 {
     await_turn();
     const int64_t step = int64_t(blockIdx.x) * THREADS + threadIdx.x;
@@ -48,9 +80,19 @@ __global__ void __launch_bounds__(THREADS)
     places.at(th_position_of(checks.range, key), place);
     T *entry = table + offset[RUN_TABLE] + place[0];
     number_t<T> sum = *entry;
+    int64_t done = 0;
+    values += offset[RUN_VALUES];
+    if (runs.chunks > 0 && last + 1 >= runs.chunk) {
+        const int64_t rank = offset[RUN_RANK], first = (rank + runs.chunk - 1) / runs.chunk;
+        const int64_t end = (rank + last + 1) / runs.chunk;
+        sum = add_values(sum, runs, values, order, first * runs.chunk - rank);
+        sums += step / runs.inner / runs.length * runs.chunks * runs.inner + step % runs.inner;
 #pragma unroll 8
-    for (int64_t i = 0; i <= last; i++)
-        sum += number_t<T>(values[offset[RUN_VALUES] + order[i * runs.keys_stride] * runs.values_stride]);
+        for (int64_t chunk = first; chunk < end; chunk++)
+            sum += sums[chunk * runs.inner];
+        done = end * runs.chunk - rank;
+    }
+    sum = add_values(sum, runs, values, order + done * runs.keys_stride, last + 1 - done);
     *entry = sum;
 }
 
@@ -90,7 +132,15 @@ THStatus add_in_order(th_call *call, const IndexPlan &plan)
                  values.shape.size[dim],
                  keys.stride[dim],
                  values.stride[dim],
-                 false};
+                 false,
+                 MIN_CHUNK,
+                 0,
+                 1};
+    while (runs.chunk * runs.chunk * 16 < runs.length)
+        runs.chunk *= 2;
+    runs.chunks = runs.length > 4 * MIN_CHUNK ? runs.length / runs.chunk : 0;
+    for (int d = dim + 1; d < values.shape.rank; d++)
+        runs.inner *= values.shape.size[d];
 
     values.stride[dim] = 0;
     for (int d = 0; d < rank.shape.rank; d++)
@@ -101,10 +151,17 @@ THStatus add_in_order(th_call *call, const IndexPlan &plan)
 
     return with_floating_type(values.type, [&](auto zero) {
         using T = decltype(zero);
+        const auto *source = reinterpret_cast<const T *>(values.data);
+        number_t<T> *sums = nullptr;
+        if (const int64_t count = loop.count / runs.length * runs.chunks) {
+            TH_TRY(th_scratch(call, count, sizeof *sums, &sums));
+            TH_TRY(launch(call, add_chunks<T>, {unsigned(th_ceil_div(count, THREADS)), THREADS},
+                          Offsets<RUN_OPERANDS>(loop), runs, source, sums));
+        }
         for (int sign = 0; sign <= problem.range.wraps; sign++, runs.negative = true)
             TH_TRY(launch(call, add_runs<T>, {unsigned(th_ceil_div(loop.count, THREADS)), THREADS},
-                          Offsets<RUN_OPERANDS>(loop), Offsets<1>(plan.places), runs,
-                          reinterpret_cast<const T *>(values.data), reinterpret_cast<T *>(origins.data), plan.checks));
+                          Offsets<RUN_OPERANDS>(loop), Offsets<1>(plan.places), runs, source, sums,
+                          reinterpret_cast<T *>(origins.data), plan.checks));
         return TH_OK;
     });
 }

@@ -3,6 +3,8 @@
 
 #include "THC/kernels/atomics.cuh"
 #include "core/ops/index.h"
+#include <cstdlib> // KNOB
+static inline int knob(const char *name, int otherwise) { const char *v = getenv(name); return v ? atoi(v) : otherwise; } // KNOB
 
 namespace thc
 {
@@ -73,6 +75,8 @@ struct IndexOperands {
     Item *table;
     Item fill;
     ShortList list;
+    Item *solid_end; /* of a table without gaps; else its start */
+    bool streams;    /* the indices and values are used once, and would fill the cache */
 };
 
 /* A problem with its loops, whose steps and strides count items of `lanes` elements. */
@@ -81,6 +85,7 @@ struct IndexPlan {
     IndexChecks checks;
     th_loop loop, places;
     int lanes = 1;
+    bool streams = false;
 
     explicit IndexPlan(const struct th_index &source) : problem(source) {}
 
@@ -91,8 +96,12 @@ struct IndexPlan {
                                       reinterpret_cast<const int64_t *>(loop.data[TH_INDEX]),
                                       reinterpret_cast<Item *>(loop.data[TH_TABLE]),
                                       {},
-                                      ShortList(problem)};
-        const th_type type = problem.table.type;
+                                      ShortList(problem),
+                                      nullptr, streams};
+        const th_view &table = problem.table;
+        const th_type type = table.type;
+        const bool solid = th_extent(&table) == th_count(&table.shape) && !th_may_overlap_itself(&table);
+        result.solid_end = result.table + (solid ? th_extent(&table) / lanes : 0);
         for (int lane = 0; lane < lanes && !result.values; lane++)
             th_store(type, reinterpret_cast<char *>(&result.fill) + lane * th_width(type), problem.fill);
         return result;

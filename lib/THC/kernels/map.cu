@@ -1,8 +1,10 @@
-/* The map primitive: the kernels of generic/map.cu, and one op that does better than to read its input. */
-#include "THC/kernels/common.cuh"
-#include "core/ops/map.h"
+/* The map and gated primitives: the kernels of generic/map.cu, and one op that does better than to read its input. */
+#include "THC/kernels/elementwise.cuh"
+#include "core/ops/gated.h"
 
-#define DECLARE(Name) THStatus th_cuda_map_##Name(th_call *call, const th_map *problem);
+#define DECLARE(Name)                                                  \
+    THStatus th_cuda_map_##Name(th_call *call, const th_map *problem); \
+    THStatus th_cuda_gated_##Name(th_call *call, const th_gated *problem);
 TH_EACH_TYPE(DECLARE)
 
 namespace thc
@@ -68,8 +70,26 @@ THStatus launch_fill_where(th_call *call, const th_map &problem)
 THStatus th_cuda_map(th_call *call, const th_map *problem)
 {
     static THStatus (*const maps[])(th_call *, const th_map *) = TH_BY_TYPE(th_cuda_map);
-    if (!thc::suits_fill_where(*problem))
-        return maps[problem->type](call, problem);
-    return th_width(problem->type) == 4 ? thc::launch_fill_where<uint32_t>(call, *problem)
-                                        : thc::launch_fill_where<uint64_t>(call, *problem);
+    if (thc::suits_fill_where(*problem))
+        return th_width(problem->type) == 4 ? thc::launch_fill_where<uint32_t>(call, *problem)
+                                            : thc::launch_fill_where<uint64_t>(call, *problem);
+    return thc::for_each_part(problem->loop, [&](const th_loop &loop) {
+        const th_map part = {problem->formula, problem->type, loop, false};
+        return maps[problem->type](call, &part);
+    });
+}
+
+THStatus th_cuda_gated(th_call *call, const th_gated *problem)
+{
+    const th_loop &loop = problem->at_gate.loop;
+    const uintptr_t apart = uintptr_t(loop.data[0]) - uintptr_t(problem->at_t.loop.data[0]);
+    if (problem->lie_alike && apart % sizeof(uint4) == 0 && !thc::is_too_large(loop) &&
+        thc::suits_packs(loop, int(sizeof(uint4) / th_width(loop.type[0])))) {
+#define RUN_IF_TYPE(Name)          \
+    if (loop.type[0] == TH_##Name) \
+        return th_cuda_gated_##Name(call, problem);
+        TH_EACH_FLOATING_TYPE(RUN_IF_TYPE)
+    }
+    TH_TRY(th_cuda_map(call, &problem->at_gate));
+    return th_cuda_map(call, &problem->at_t);
 }

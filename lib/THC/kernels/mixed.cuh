@@ -1,28 +1,12 @@
-/* The kernel behind pointwise ops whose operands differ in type. There is one for each type T that is computed in. It
- * learns the operands' types and the formula at run time, from branches that every thread takes alike, and deals chunks
- * to threads as the elementwise kernel does. */
+/* Any pointwise op on operands of any types, for the tiled kernel. There is one for each type of number. It learns the
+ * operands' types and the op at run time, from branches that every thread takes alike. */
 #pragma once
 
 #include "THC/kernels/convert.cuh"
-#include "THC/kernels/elementwise.cuh"
+#include "THC/kernels/tiles.cuh"
 
 namespace thc
 {
-
-constexpr int MAX_INPUTS = TH_MAX_OPERANDS - 1;
-
-template <typename T>
-constexpr int mixed_chunk = sizeof(T) == 1 ? 8 : 16 / sizeof(T);
-
-/* On each multiprocessor. Many threads hide the branches, and leave registers enough for the light formulas. */
-template <typename T>
-constexpr int mixed_blocks = sizeof(T) == 4 ? 6 : 5;
-
-struct MixedOperands {
-    int inputs;
-    th_type type[TH_MAX_OPERANDS];
-    int width[TH_MAX_OPERANDS];
-};
 
 /* with_type for kernels. */
 template <typename Body>
@@ -41,172 +25,125 @@ __device__ __forceinline__ void on_type(th_type type, Body body)
 #undef THC_CASE
 }
 
-template <typename To, typename From, int N>
-__device__ Pack<To, N> convert_each(const Pack<From, N> &from)
-{
-    Pack<To, N> to;
-#pragma unroll
-    for (int i = 0; i < N; i++)
-        to.at[i] = convert<To>(from.at[i]);
-    return to;
-}
-
-/* A chunk as whole registers. Between branches it travels in this form, or the compiler would take narrow elements
- * apart as soon as they are loaded, and so wait for them. */
-struct Bits {
-    uint32_t word[4];
-};
-
-template <typename T>
-using unsigned_t = std::conditional_t<
-    sizeof(T) == 1, uint8_t,
-    std::conditional_t<sizeof(T) == 2, uint16_t, std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>>;
-
-template <typename T, int N>
-__device__ Bits to_bits(const Pack<T, N> &pack)
-{
-    Bits bits = {};
-#pragma unroll
-    for (int i = 0; i < N; i++) {
-        const int byte = i * sizeof(T);
-        unsigned_t<T> element;
-        memcpy(&element, &pack.at[i], sizeof element);
-        bits.word[byte / 4] |= uint32_t(element) << byte % 4 * 8;
-        if constexpr (sizeof(T) == 8)
-            bits.word[byte / 4 + 1] = uint32_t(element >> 32);
-    }
-    return bits;
-}
-
-template <typename T, int N>
-__device__ Pack<T, N> from_bits(const Bits &bits)
-{
-    Pack<T, N> pack;
-#pragma unroll
-    for (int i = 0; i < N; i++) {
-        const int byte = i * sizeof(T);
-        auto element = unsigned_t<T>(bits.word[byte / 4] >> byte % 4 * 8);
-        if constexpr (sizeof(T) == 8)
-            element |= uint64_t(bits.word[byte / 4 + 1]) << 32;
-        memcpy(static_cast<void *>(&pack.at[i]), &element, sizeof element);
-    }
-    return pack;
-}
-
-template <typename Element, int N>
-__device__ Bits load_bits(const Chunk &chunk, const char *data, uint32_t row, uint32_t step)
-{
-    constexpr int BYTES = sizeof(Element) * N;
-    using Vector = std::conditional_t<BYTES == 2, Pack<uint16_t, 1>, Pack<uint32_t, (BYTES + 3) / 4>>;
-    const Element *at = chunk.address<const Element>(data, row, step);
-    if (!chunk.is_vector<N>(at, step))
-        return to_bits(chunk.gather<N>(at, step));
-    const Vector vector = *reinterpret_cast<const Vector *>(at);
-    return to_bits(vector);
-}
-
-/* Starts to load input k. To convert is to wait, so that is left for finish_load, when every input is on its way. Only
- * one that is wider than T becomes T at once, to save registers; its loads are large enough to keep memory busy. */
-template <typename T>
-__device__ __forceinline__ Bits start_load(const ChunkPlan &plan, const MixedOperands &operands, const Chunk &chunk,
-                                           uint32_t row, int k)
-{
-    constexpr int N = mixed_chunk<T>;
-    const int width = operands.width[k];
-    if constexpr (sizeof(T) >= 8)
-        if (width == 8)
-            return load_bits<uint64_t, N>(chunk, plan.data[k], row, plan.step[k]);
-    if constexpr (sizeof(T) >= 4)
-        if (width == 4)
-            return load_bits<uint32_t, N>(chunk, plan.data[k], row, plan.step[k]);
-    if constexpr (sizeof(T) >= 2)
-        if (width == 2)
-            return load_bits<uint16_t, N>(chunk, plan.data[k], row, plan.step[k]);
-    if (width == 1)
-        return load_bits<uint8_t, N>(chunk, plan.data[k], row, plan.step[k]);
-    Bits bits = {};
-    on_type(operands.type[k], [&](auto zero) {
-        if constexpr (sizeof zero > sizeof(T))
-            bits = to_bits(convert_each<T>(chunk.load<decltype(zero), N>(plan.data[k], row, plan.step[k])));
-    });
-    return bits;
-}
-
-template <typename T>
-__device__ __forceinline__ void finish_load(Bits &bits, th_type type)
-{
-    on_type(type, [&](auto zero) {
-        using From = decltype(zero);
-        if constexpr (sizeof(From) <= sizeof(T) && !std::is_same_v<From, T>)
-            bits = to_bits(convert_each<T>(from_bits<From, mixed_chunk<T>>(bits)));
-    });
-}
-
-template <typename T, int N>
-__device__ void shift_in(Pack<T, N> &pack, T last)
+template <typename Word, int N>
+__device__ void shift_in(Word (&words)[N], Word last)
 {
 #pragma unroll
     for (int i = 0; i + 1 < N; i++)
-        pack.at[i] = pack.at[i + 1];
-    pack.at[N - 1] = last;
+        words[i] = words[i + 1];
+    words[N - 1] = last;
 }
 
-/* An Op of the elementwise kernel over a chunk. A heavy one is compiled once, in a loop. Registers cannot be indexed,
- * so the elements move past one place. */
-template <bool IS_HEAVY, typename Op>
-__device__ __forceinline__ Bits apply_to_each(const Op &op, const Bits (&input)[MAX_INPUTS])
+/* Replaces the first input by an Op of the elementwise kernel. A heavy one is compiled once, in a loop. Registers
+ * cannot be indexed, so the elements move past one place. */
+template <bool IS_HEAVY, typename Op, typename Word, int N>
+__device__ __forceinline__ void apply_to_each(const Op &op, Word (&words)[MAX_INPUTS][N])
 {
     using T = typename Op::X;
-    constexpr int N = mixed_chunk<T>;
-    auto x = from_bits<T, N>(input[0]), y = from_bits<T, N>(input[1]), z = from_bits<T, N>(input[2]);
+    const auto value = [&](int i) {
+        const auto y = convert<typename Op::Y>(from_bits<T>(words[1][i]));
+        return Word(bits_of(convert<T>(op(from_bits<T>(words[0][i]), y, from_bits<T>(words[2][i])))));
+    };
 #pragma unroll(IS_HEAVY ? 1 : N)
     for (int i = 0; i < N; i++) {
-        shift_in(x, convert<T>(op(x.at[0], convert<typename Op::Y>(y.at[0]), z.at[0])));
-        shift_in(y, y.at[0]);
-        shift_in(z, z.at[0]);
+        if constexpr (IS_HEAVY) {
+            shift_in(words[0], value(0));
+            for (int k = 1; k < Op::inputs; k++)
+                shift_in(words[k], words[k][0]);
+        } else {
+            words[0][i] = value(i);
+        }
     }
-    return to_bits(x);
 }
 
-/* A Formula computes a chunk of T from those of its inputs, and has the `operands`. */
-template <typename T, typename Formula>
-__global__ void THC_LAUNCH_BOUNDS(ELEMENTWISE_THREADS, mixed_blocks<T>)
-    mixed(const __grid_constant__ ChunkPlan plan, const __grid_constant__ Formula formula)
-{
-    await_turn();
-    const MixedOperands &operands = formula.operands;
-    Chunk chunk;
-    uint32_t row[TH_MAX_OPERANDS] = {};
-    if (!find_chunk<mixed_chunk<T>, TH_MAX_OPERANDS>(plan, chunk, row))
-        return;
+/* An AnyOp replaces the first input's words, which hold a T each, by the result's. Float also computes for the narrow
+ * types, to which it rounds its inputs and results. */
+template <typename T, typename AnyOp>
+struct Mixed {
+    using Word = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+    static constexpr int inputs = MAX_INPUTS, per_thread = 32 / sizeof(Word),
+                         blocks = std::is_same_v<T, double> ? 4 : 5;
+    using Words = Word[per_thread];
+    using Tile = thc::Tile<per_thread, 1 + inputs>;
 
-    Bits input[MAX_INPUTS] = {};
+    th_type type;
+    AnyOp op;
+
+    /* Only an element that is wider than a Word becomes T at once, since to convert is to wait. */
+    __device__ __forceinline__ void load(Words &words, const Tile &tile, int k) const
+    {
+        const auto offsets = tile.offsets(k);
+        const auto fetch = [&](auto zero) {
+            using From = decltype(zero);
 #pragma unroll
-    for (int k = 0; k < MAX_INPUTS; k++)
-        if (k < operands.inputs)
-            input[k] = start_load<T>(plan, operands, chunk, row[1 + k], 1 + k);
-#pragma unroll
-    for (int k = 0; k < MAX_INPUTS; k++)
-        if (k < operands.inputs)
-            finish_load<T>(input[k], operands.type[1 + k]);
-
-    const Bits result = formula(input);
-    on_type(operands.type[0], [&](auto zero) {
-        const auto pack = convert_each<decltype(zero)>(from_bits<T, mixed_chunk<T>>(result));
-        chunk.store(plan.data[0], row[0], plan.step[0], pack);
-    });
-}
-
-/* Fills in the formula's `operands`. */
-template <typename T, typename Formula>
-THStatus launch_mixed(th_call *call, const th_loop &loop, Formula formula)
-{
-    formula.operands.inputs = loop.operands - 1;
-    for (int k = 0; k < loop.operands; k++) {
-        formula.operands.type[k] = loop.type[k];
-        formula.operands.width[k] = int(th_width(loop.type[k]));
+            for (int i = 0; i < per_thread; i++) {
+                const From element = reinterpret_cast<const From *>(tile.plan.data[k])[offsets.at[i]];
+                if constexpr (sizeof(From) > sizeof(Word))
+                    words[i] = bits_of(convert<T>(element));
+                else
+                    words[i] = element;
+            }
+        };
+        const int width = tile.plan.width[k];
+        if (width == 2)
+            fetch(uint16_t());
+        else if (width == 4)
+            fetch(uint32_t());
+        else if (width == 1)
+            fetch(uint8_t());
+        else if constexpr (sizeof(Word) == 8)
+            fetch(uint64_t());
+        else if (tile.plan.type[k] == TH_Double)
+            fetch(double());
+        else
+            fetch(int64_t());
     }
-    return launch_chunks(call, loop, mixed_chunk<T>, reinterpret_cast<const void *>(mixed<T, Formula>), &formula);
-}
+
+    template <typename To, typename From>
+    __device__ static void convert_each(Words &words)
+    {
+#pragma unroll
+        for (int i = 0; i < per_thread; i++)
+            words[i] = bits_of(convert<To>(from_bits<From>(words[i])));
+    }
+
+    /* Numbers that come from that type, or go to it, need no rounding if it is the op's own. */
+    __device__ __forceinline__ void round(Words &words, th_type other) const
+    {
+        if constexpr (std::is_same_v<T, float>) {
+            if (other == type || type == TH_Float)
+                return;
+            on_type(type, [&](auto zero) {
+                if constexpr (is_narrow<decltype(zero)>) {
+                    convert_each<decltype(zero), T>(words);
+                    convert_each<T, decltype(zero)>(words);
+                }
+            });
+        }
+    }
+
+    __device__ __forceinline__ void finish(Words (&words)[inputs], const Tile &tile) const
+    {
+        const TilePlan &plan = tile.plan;
+#pragma unroll
+        for (int k = 1; k <= inputs && k <= plan.inputs; k++) {
+            on_type(plan.type[k], [&](auto zero) {
+                if constexpr (sizeof zero <= sizeof(Word))
+                    convert_each<T, decltype(zero)>(words[k - 1]);
+            });
+            round(words[k - 1], plan.type[k]);
+        }
+        op(words);
+        round(words[0], plan.type[0]);
+        on_type(plan.type[0], [&](auto zero) {
+            using Out = decltype(zero);
+            unsigned_t<Out> results[per_thread];
+#pragma unroll
+            for (int i = 0; i < per_thread; i++)
+                results[i] = bits_of(convert<Out>(from_bits<T>(words[0][i])));
+            tile.store(plan.data[0], results);
+        });
+    }
+};
 
 } // namespace thc

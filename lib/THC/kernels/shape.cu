@@ -1,4 +1,4 @@
-/* Sequences, concatenation, bands and cross products. */
+/* Sequences, bands and cross products. */
 #include <algorithm>
 
 #include "THC/kernels/common.cuh"
@@ -60,57 +60,6 @@ __global__ void fill_sequence(T *out, int skipped, Sequence sequence)
 #pragma unroll 1
     for (int64_t i = th_max(first, 0); i < th_min(first + N, sequence.count); i++)
         out[i] = sequence.at<T>(i);
-}
-
-/* th_join, in units of the widest word that every address allows. */
-struct Pieces {
-    int count;
-    uint32_t units;
-    Divider width;
-    int64_t pitch;
-    const char *data[TH_MAX_PIECES];
-    uint32_t edge[TH_MAX_PIECES + 1];
-};
-
-constexpr int UNITS_PER_THREAD = 4;
-
-/* Threads follow the result, so that narrow pieces still give whole sectors. */
-template <typename Unit>
-__global__ void join_pieces(Unit *out, const __grid_constant__ Pieces pieces)
-{
-    await_turn();
-    Unit values[UNITS_PER_THREAD];
-    int64_t places[UNITS_PER_THREAD];
-    const uint32_t first = blockIdx.x * THREADS * UNITS_PER_THREAD + threadIdx.x;
-#pragma unroll
-    for (int k = 0; k < UNITS_PER_THREAD; k++) {
-        const uint32_t unit = min(first + k * THREADS, pieces.units - 1);
-        const uint32_t row = pieces.width.quotient(unit), column = unit - row * pieces.width.divisor;
-        int piece = 0;
-        for (int span = pieces.count; span > 1; span -= span / 2)
-            piece += pieces.edge[piece + span / 2] <= column ? span / 2 : 0;
-        const uint32_t left = pieces.edge[piece], width = pieces.edge[piece + 1] - left;
-        values[k] = reinterpret_cast<const Unit *>(pieces.data[piece])[row * width + column - left];
-        places[k] = row * pieces.pitch + column;
-    }
-#pragma unroll
-    for (int k = 0; k < UNITS_PER_THREAD; k++)
-        if (first + k * THREADS < pieces.units)
-            out[places[k]] = values[k];
-}
-
-template <typename Unit>
-THStatus join_in_units(th_call *call, const th_join &join)
-{
-    constexpr int64_t BYTES = sizeof(Unit);
-    const int64_t width = join.edge[join.count] / BYTES;
-    Pieces pieces = {join.count, uint32_t(width * join.rows), Divider(width), join.pitch / BYTES, {}, {}};
-    for (int i = 0; i < join.count; i++) {
-        pieces.data[i] = join.piece[i];
-        pieces.edge[i + 1] = uint32_t(join.edge[i + 1] / BYTES);
-    }
-    return launch(call, join_pieces<Unit>, threads_for(th_ceil_div(pieces.units, UNITS_PER_THREAD)),
-                  reinterpret_cast<Unit *>(join.out), pieces);
 }
 
 struct Band {
@@ -219,17 +168,6 @@ THStatus th_cuda_sequence(th_call *call, const th_sequence *problem)
         return launch(call, fill_sequence<T>, threads_for(th_ceil_div(count + skipped, Pack<T>::size)), out, skipped,
                       sequence);
     });
-}
-
-THStatus th_cuda_join(th_call *call, const th_join *problem)
-{
-    uintptr_t bits = reinterpret_cast<uintptr_t>(problem->out) | (problem->rows > 1 ? problem->pitch : 0);
-    for (int i = 0; i < problem->count; i++)
-        bits |= reinterpret_cast<uintptr_t>(problem->piece[i]) | problem->edge[i + 1];
-    if (bits % sizeof(uint4) == 0)
-        return join_in_units<uint4>(call, *problem);
-    const th_type widest = bits % 8 == 0 ? TH_Long : bits % 4 == 0 ? TH_Int : bits % 2 == 0 ? TH_Short : TH_Byte;
-    return with_width(widest, [&](auto zero) { return join_in_units<decltype(zero)>(call, *problem); });
 }
 
 THStatus th_cuda_band(th_call *call, const th_band *problem)

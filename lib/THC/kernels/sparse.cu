@@ -3,13 +3,15 @@
  */
 #include "THC/kernels/common.cuh"
 #include "core/ops/sparse.h"
+#include <cstdlib> // KNOB
+static inline int knob(const char *name, int otherwise) { const char *v = getenv(name); return v ? atoi(v) : otherwise; } // KNOB
 
 namespace thc
 {
 namespace
 {
 
-constexpr int THREADS = 256, CHUNK = 64, LOADS = 4;
+constexpr int THREADS = 256, LOADS = 4;
 
 /* Integers come as unsigned, so that they wrap. */
 template <typename T>
@@ -30,9 +32,9 @@ __device__ bool is_below(int64_t index, int64_t size)
     return uint64_t(index) < uint64_t(size);
 }
 
-__device__ bool has_carry(const th_sparse_product &p, int64_t chunk)
+__device__ bool has_carry(const th_sparse_product &p, int64_t first)
 {
-    return chunk > 0 && p.rows[chunk * CHUNK] == p.rows[chunk * CHUNK - 1];
+    return first > 0 && p.rows[first] == p.rows[first - 1];
 }
 
 __global__ void check_entries(const __grid_constant__ th_sparse_product p, const thc_fault_sink sink)
@@ -46,17 +48,17 @@ __global__ void check_entries(const __grid_constant__ th_sparse_product p, const
 /* A thread has N columns of one chunk. */
 template <typename T, int N>
 __global__ void __launch_bounds__(THREADS)
-    multiply_chunks(const __grid_constant__ th_sparse_product p, sum_t<T> *carries)
+    multiply_chunks(const __grid_constant__ th_sparse_product p, int length, sum_t<T> *carries)
 {
     await_turn();
     using Sum = sum_t<T>;
     const int64_t packs = p.width / N, chunk = thread_number() / packs, pack = thread_number() - chunk * packs;
-    const int64_t first = chunk * CHUNK, end = th_min(first + CHUNK, p.entries);
+    const int64_t first = chunk * length, end = th_min(first + length, p.entries);
     if (first >= end)
         return;
 
     int64_t row = p.rows[first];
-    bool is_carry = has_carry(p, chunk);
+    bool is_carry = has_carry(p, first);
     Pack<Sum, N> sum = {};
     const auto store_row = [&] {
         Pack<T, N> rounded;
@@ -99,18 +101,26 @@ __global__ void __launch_bounds__(THREADS)
 /* A thread has one column of one chunk. If that holds the first carry of a row, it adds them all. */
 template <typename T>
 __global__ void __launch_bounds__(THREADS)
-    add_carries(const __grid_constant__ th_sparse_product p, const sum_t<T> *carries)
+    add_carries(const __grid_constant__ th_sparse_product p, int length, const sum_t<T> *carries)
 {
     await_turn();
     const int64_t chunk = thread_number() / p.width, column = thread_number() - chunk * p.width;
-    if (chunk * CHUNK >= p.entries || !has_carry(p, chunk))
+    if (chunk * length >= p.entries || !has_carry(p, chunk * length))
         return;
-    const int64_t row = p.rows[chunk * CHUNK];
-    if (!is_below(row, p.height) || (chunk > 1 && p.rows[(chunk - 1) * CHUNK - 1] == row))
+    const int64_t row = p.rows[chunk * length];
+    if (!is_below(row, p.height) || (chunk > 1 && p.rows[(chunk - 1) * length - 1] == row))
         return;
     T &result = reinterpret_cast<T *>(p.result)[row * p.width + column];
     sum_t<T> sum = result;
-    for (int64_t next = chunk; next * CHUNK < p.entries && p.rows[next * CHUNK] == row; next++)
+    /* Knowing the row's last chunk, by galloping, lets the loads overlap. */
+    int64_t last = chunk;
+    for (int64_t leap = 1; leap > 0;) {
+        const bool inside = (last + leap) * length < p.entries && p.rows[(last + leap) * length] == row;
+        last += inside ? leap : 0;
+        leap = inside ? leap * 2 : leap / 2;
+    }
+#pragma unroll 16
+    for (int64_t next = chunk; next <= last; next++)
         sum += carries[next * p.width + column];
     result = T(sum);
 }
@@ -120,13 +130,17 @@ THStatus multiply(th_call *call, const th_sparse_product &p)
 {
     constexpr int N = is_floating<T> ? Pack<T>::size : 1;
     const bool packed = p.width % N == 0 && is_aligned(p.dense, 16) && is_aligned(p.result, 16);
-    const int64_t sums = th_ceil_div(p.entries, CHUNK) * p.width;
+    /* Shorter chunks have more carries, but fill the device. */
+    const int64_t ENOUGH_THREADS = 1 << 17, SHORTEST = knob("PW_CHUNK", 16);
+    int length = 64;
+    while (length > SHORTEST && p.entries / length * (packed ? p.width / N : p.width) < ENOUGH_THREADS)
+        length /= 2;
+    const int64_t sums = th_ceil_div(p.entries, length) * p.width;
     sum_t<T> *carries = nullptr;
     TH_TRY(th_scratch(call, sums, sizeof *carries, &carries));
     TH_TRY(THC_STATUS(cudaMemsetAsync(p.result, 0, p.height * p.width * sizeof(T), thc_stream(call))));
-    TH_TRY(launch(call, packed ? multiply_chunks<T, N> : multiply_chunks<T, 1>, grid_for(packed ? sums / N : sums), p,
-                  carries));
-    return launch(call, add_carries<T>, grid_for(sums), p, carries);
+    TH_TRY(launch(call, packed ? multiply_chunks<T, N> : multiply_chunks<T, 1>, grid_for(packed ? sums / N : sums), p, length, carries));
+    return launch(call, add_carries<T>, grid_for(sums), p, length, carries);
 }
 
 } // namespace

@@ -17,6 +17,7 @@
 #include "core/ops/cross.h"
 #include "core/ops/cross_entropy.h"
 #include "core/ops/factory.h"
+#include "core/ops/gated.h"
 #include "core/ops/index.h"
 #include "core/ops/map.h"
 #include "core/ops/mask.h"

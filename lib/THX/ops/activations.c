@@ -59,7 +59,33 @@ static void glu_backward(THXScope *s, THXTensor *result, const THXTensor *grad_o
     REQUIRE_TYPE(grad_output, self->type);
     const THXTensor *input = half_of(s, self, dim, 0);
     REQUIRE_SHAPE(grad_output, &input->shape);
-    FINISH(thx_glu_gradient(s, grad_output, WIDE(self, self->type), dim), self->type);
+    STOP_UNLESS(thx_ok(s));
+    const THXTensor *both = OUTPUT(result, &self->shape, self->type, THX_CASTS), *gate = half_of(s, self, dim, 1);
+    const THXTensor *at_input = half_of(s, both, dim, 0), *at_gate = half_of(s, both, dim, 1);
+    if (thx_count(&self->shape) > 0)
+        THX_TYPED(FLOATS, self->type, gluGradients, OUT(at_gate), OUT(at_input), IN(grad_output), IN(gate), IN(input));
+}
+
+typedef enum { SWIGLU, GEGLU, GEGLU_TANH } gating;
+
+static void gated_backward(THXScope *s, THXTensor *grad_gate, THXTensor *grad_input, const THXTensor *grad_output,
+                           const THXTensor *gate, const THXTensor *input, gating kind)
+{
+    REQUIRE_SHAPE(input, &gate->shape);
+    REQUIRE_SHAPE(grad_output, &gate->shape);
+    const THXType type = thx_result_type(INPUTS(grad_output, gate, input));
+    const THXTensor *g = thx_converted(s, grad_output, type), *x = thx_converted(s, gate, type);
+    input = thx_converted(s, input, type);
+    const THXTensor *at_gate = OUTPUT(grad_gate, &gate->shape, type, THX_CASTS);
+    const THXTensor *at_input = OUTPUT(grad_input, &gate->shape, type, THX_CASTS);
+#define GRADIENTS(name) THX_TYPED(FLOATS, type, name##Gradients, OUT(at_gate), OUT(at_input), IN(g), IN(x), IN(input))
+    if (kind == SWIGLU)
+        GRADIENTS(swiglu);
+    else if (kind == GEGLU)
+        GRADIENTS(geglu);
+    else
+        GRADIENTS(gegluTanh);
+#undef GRADIENTS
 }
 
 static void swiglu_backward(THXScope *s, THXTensor *grad_gate, THXTensor *grad_input, const THXTensor *grad_output,
@@ -68,14 +94,7 @@ static void swiglu_backward(THXScope *s, THXTensor *grad_gate, THXTensor *grad_i
     REQUIRE_FLOATING(gate);
     REQUIRE_TYPE(input, gate->type);
     REQUIRE_TYPE(grad_output, gate->type);
-    REQUIRE_SHAPE(input, &gate->shape);
-    REQUIRE_SHAPE(grad_output, &gate->shape);
-    const THXTensor *g = thx_converted(s, grad_output, gate->type), *x = thx_converted(s, gate, gate->type);
-    input = thx_converted(s, input, gate->type);
-    const THXTensor *at_gate = OUTPUT(grad_gate, &x->shape, x->type, THX_CONVERTS);
-    const THXTensor *at_input = OUTPUT(grad_input, &x->shape, x->type, THX_CONVERTS);
-    thx_apply(s, at_gate, &(thx_map){FORMULA(swigluBackward), x->type, .count = 3, .in = {g, x, input}});
-    thx_apply(s, at_input, &(thx_map){FORMULA(swiglu), x->type, .count = 2, .in = {x, g}});
+    gated_backward(s, grad_gate, grad_input, grad_output, gate, input, SWIGLU);
 }
 
 static void geglu(THXScope *s, THXTensor *result, const THXTensor *gate, const THXTensor *input,
@@ -84,16 +103,13 @@ static void geglu(THXScope *s, THXTensor *result, const THXTensor *gate, const T
     if (uses_tanh(s, approximate))
         MAP(gegluTanh, FLOATS_ONLY, gate, input);
     else
-        MAP(cmul, KEEPS, thx_gelu(s, gate, approximate), input);
+        MAP(geglu, FLOATS_ONLY, gate, input);
 }
 
 static void geglu_backward(THXScope *s, THXTensor *grad_gate, THXTensor *grad_input, const THXTensor *grad_output,
                            const THXTensor *gate, const THXTensor *input, const char *approximate)
 {
-    REQUIRE_SHAPE(input, &gate->shape);
-    REQUIRE_SHAPE(grad_output, &gate->shape);
-    DELIVER(grad_gate, thx_gelu_backward(s, thx_mul(s, grad_output, input), gate, approximate), THX_CASTS);
-    DELIVER(grad_input, thx_geglu(s, gate, grad_output, approximate), THX_CASTS);
+    gated_backward(s, grad_gate, grad_input, grad_output, gate, input, uses_tanh(s, approximate) ? GEGLU_TANH : GEGLU);
 }
 
 static void softplus_backward(THXScope *s, THXTensor *result, const THXTensor *grad_output, const THXTensor *self,

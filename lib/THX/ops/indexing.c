@@ -29,6 +29,14 @@ static void cat(THXScope *s, THXTensor *result, thx_tensors list, int64_t dim)
     shape.size[d] = length;
 
     const THXTensor *joined = OUTPUT(result, &shape, type, THX_CASTS);
+    bool are_plain = thx_count(&shape) > 0;
+    for (int i = 0; i < list.count; i++)
+        are_plain &= tensors[i]->type == joined->type && !thx_may_hold_any_byte(tensors[i]);
+    if (are_plain) {
+        void *typed = thx_typed_list(s, list, list.count, joined->type);
+        THX_TYPED(ALL, joined->type, catArray, OUT(joined), typed, list.count, d);
+        return;
+    }
     THXTensor place = *joined; /* a view that owns nothing, so that no step between the copies can fail */
     for (int i = 0; i < list.count && thx_ok(s); i++) {
         if (thx_count(&tensors[i]->shape) == 0)

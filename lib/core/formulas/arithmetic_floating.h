@@ -133,6 +133,12 @@ TH_INLINE real TYPED(gelu_slope)(real x)
     return TYPED(normal_below)(x) + x * MATH(exp)(-x * x / 2) * (real)0.39894228040143268; /* 1 / sqrt(2 pi) */
 }
 
+TH_INLINE real TYPED(sigmoid_slope)(real x)
+{
+    const real sigmoid = 1 / (1 + MATH(exp)(-x));
+    return sigmoid * (1 - sigmoid);
+}
+
 TH_INLINE real TYPED(silu_slope)(real x)
 {
     const real sigmoid = 1 / (1 + MATH(exp)(-x));

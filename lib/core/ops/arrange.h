@@ -2,18 +2,24 @@
 #pragma once
 
 #include "core/base/call.h"
+#include "core/base/loop.h"
 
 TH_BEGIN_C
 
 enum { TH_MAX_PIECES = 64 };
 
-/* Lays dense matrices of `rows` rows side by side. Widths are in bytes, and all the pieces hold fewer than 2^31. */
+/* Lays dense matrices of `rows` rows side by side. Widths are in bytes, and all the pieces hold fewer than 2^31.
+ *
+ * If `are_alike`, the pieces instead have any one layout. Then `loop` copies the first, and each of the others goes
+ * `pitch` bytes after the one before it. */
 struct th_join {
     char *out;
     int64_t rows, pitch;
     int count;
     const char *piece[TH_MAX_PIECES];
     int64_t edge[TH_MAX_PIECES + 1]; /* piece i fills a row from edge[i] to edge[i + 1] */
+    bool are_alike;
+    th_loop loop;
 };
 TH_PRIMITIVE(join);
 

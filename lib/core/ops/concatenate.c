@@ -5,7 +5,7 @@
 #include "core/base/operand.h"
 #include "core/ops/arrange.h"
 
-/* From these sizes on, a piece is worth a copy of its own, whose kernels suit any alignment. */
+/* From these sizes on, the CPU gives a piece a copy of its own. */
 enum { LARGE_PIECE_BYTES = 1 << 22, LONG_ROW_BYTES = 256 };
 
 /* There may be more inputs than th_read can keep track of, so this file looks for aliasing itself. */
@@ -27,13 +27,16 @@ static THStatus find_highest_rank(th_arg result, th_tensor *const tensors[], int
     return TH_OK;
 }
 
-static bool lies_in_storage_of(th_arg result, const th_view *view)
+/* A result that must be resized may come to use any of its storage. */
+static bool may_be_overwritten(th_arg result, const th_shape *shape, const th_view *view)
 {
     const th_storage *storage = result.tensor->storage;
     if (!storage || storage->size == 0)
         return false;
-    const th_view whole = th_dense_view(storage->data, result.type, view->device, TH_SHAPE(storage->size));
-    return th_may_overlap(&whole, view);
+    th_view written = th_dense_view(storage->data, result.type, view->device, TH_SHAPE(storage->size)), own;
+    if (th_may_overlap(&written, view) && th_view_of(result, &own) == TH_OK && th_same_shape(&own.shape, shape))
+        written = own;
+    return th_may_overlap(&written, view);
 }
 
 static THStatus append_shape(th_shape *total, const th_shape *piece, int index, int dim)
@@ -47,26 +50,59 @@ static THStatus append_shape(th_shape *total, const th_shape *piece, int index, 
     return TH_OK;
 }
 
-static THStatus flush(th_call *call, struct th_join *join)
+/* The pieces that will share a kernel. */
+typedef struct {
+    struct th_join join;
+    const th_view *out;
+    th_view first, first_place;
+} batch;
+
+static THStatus flush(th_call *call, batch *b)
 {
-    const THStatus status = join->count > 0 ? call->backend->join(call, join) : TH_OK;
+    struct th_join *join = &b->join;
+    THStatus status = TH_OK;
+    if (join->count == 1) {
+        status = th_copy_view(call, &b->first_place, &b->first);
+    } else if (join->count > 1) {
+        if (join->are_alike)
+            th_plan(&join->loop, (const th_view *[]){&b->first_place, &b->first}, 2, TH_MEMORY_ORDER);
+        status = call->backend->join(call, join);
+    }
     join->count = 0;
     return status;
 }
 
-/* Copies a piece to its place at once, or adds it to those that will share a kernel. */
-static THStatus place_piece(th_call *call, struct th_join *join, const th_view *place, const th_view *piece)
+static bool lie_alike(const th_view *a, const th_view *b)
 {
-    const int64_t bytes = th_count(&piece->shape) * th_width(piece->type);
-    const int64_t width = join->rows > 0 ? bytes / join->rows : 0;
-    const bool joins = width > 0 && th_is_dense(piece) && piece->device == call->device && bytes <= INT32_MAX &&
-                       (bytes < LARGE_PIECE_BYTES || width < LONG_ROW_BYTES);
-    if (!joins || join->count == TH_MAX_PIECES || join->edge[join->count] * join->rows + bytes > INT32_MAX)
-        TH_TRY(flush(call, join));
-    if (!joins)
+    bool alike = th_same_shape(&a->shape, &b->shape);
+    for (int d = 0; alike && d < a->shape.rank; d++)
+        alike = a->shape.size[d] == 1 || a->stride[d] == b->stride[d];
+    return alike;
+}
+
+/* Copies a piece to its place at once, or adds it to the batch. */
+static THStatus place_piece(th_call *call, batch *b, int dim, const th_view *place, const th_view *piece)
+{
+    struct th_join *join = &b->join;
+    const int64_t bytes = th_count(&piece->shape) * th_width(piece->type), width = bytes / join->rows;
+    const bool dense = th_is_dense(b->out) && th_is_dense(piece) && bytes <= INT32_MAX;
+    const bool suits_cpu = dense && (bytes < LARGE_PIECE_BYTES || width < LONG_ROW_BYTES);
+    if (piece->device != call->device || place->device != call->device || (call->device == TH_HOST && !suits_cpu)) {
+        TH_TRY(flush(call, b));
         return th_copy_view(call, place, piece);
-    if (join->count == 0)
+    }
+
+    if (join->count == TH_MAX_PIECES || join->are_alike == dense ||
+        (dense ? join->edge[join->count] * join->rows + bytes > INT32_MAX : !lie_alike(&b->first, piece)))
+        TH_TRY(flush(call, b));
+    if (join->count == 0) {
+        b->first = *piece;
+        b->first_place = *place;
         join->out = place->data;
+        join->are_alike = !dense;
+        join->pitch = th_width(piece->type) *
+                      (dense ? th_count(&b->out->shape) / join->rows : piece->shape.size[dim] * place->stride[dim]);
+    }
     join->piece[join->count] = piece->data;
     join->edge[join->count + 1] = join->edge[join->count] + width;
     join->count++;
@@ -76,13 +112,9 @@ static THStatus place_piece(th_call *call, struct th_join *join, const th_view *
 static THStatus fill_from(th_call *call, th_arg result, const th_view *out, th_tensor *const tensors[], int count,
                           int dim)
 {
-    struct th_join join = {.rows = 0}; /* no piece can join unless the result is dense */
-    if (th_is_dense(out) && out->device == call->device) {
-        join.rows = 1;
-        for (int d = 0; d < dim; d++)
-            join.rows *= out->shape.size[d];
-        join.pitch = th_count(&out->shape) / join.rows * th_width(out->type);
-    }
+    batch b = {.join.rows = 1, .out = out};
+    for (int d = 0; d < dim; d++)
+        b.join.rows *= out->shape.size[d];
     int64_t filled = 0;
     for (int i = 0; i < count; i++) {
         th_view piece, place = *out;
@@ -91,9 +123,9 @@ static THStatus fill_from(th_call *call, th_arg result, const th_view *out, th_t
             continue;
         th_narrow(&place, dim, filled, piece.shape.size[dim]);
         filled += piece.shape.size[dim];
-        TH_TRY(place_piece(call, &join, &place, &piece));
+        TH_TRY(place_piece(call, &b, dim, &place, &piece));
     }
-    return flush(call, &join);
+    return flush(call, &b);
 }
 
 THStatus th_concatenate(th_call *call, th_arg result, th_tensor *const tensors[], int count, int dim)
@@ -110,7 +142,6 @@ THStatus th_concatenate(th_call *call, th_arg result, th_tensor *const tensors[]
         rank = (int)th_max(rank, dim + 1);
 
     th_shape total = {0};
-    int flags = TH_ANY_LAYOUT;
     for (int i = 0; i < count; i++) {
         th_view piece;
         TH_TRY(view_input(result, tensors[i], rank, &piece));
@@ -122,7 +153,13 @@ THStatus th_concatenate(th_call *call, th_arg result, th_tensor *const tensors[]
         } else {
             TH_TRY(append_shape(&total, &piece.shape, i, dim));
         }
-        if (lies_in_storage_of(result, &piece))
+    }
+
+    int flags = TH_ANY_LAYOUT;
+    for (int i = 0; i < count; i++) {
+        th_view piece;
+        TH_TRY(view_input(result, tensors[i], rank, &piece));
+        if (piece.shape.rank > 0 && may_be_overwritten(result, &total, &piece))
             flags = TH_STAGED;
     }
 
