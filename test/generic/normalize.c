@@ -96,8 +96,9 @@ TYPED_TEST(norms_and_their_gradients_take_any_layout)
     }
 }
 
-/* On a GPU, a thread holds 4 packs of 16 bytes, or else 8 elements. A row goes to part of a warp, to a block of up to
- * 256 threads backward and 1024 forward, or in pieces to several. The CPU's strips have 512 elements. */
+/* On a GPU, a thread holds 4 packs of 16 bytes, or else 8 elements, or one pack if rows are few. A row goes to part of a
+ * warp, to a block, or in pieces to several: up to 8 in a cluster, of 256 threads backward and 1024 forward. The CPU's
+ * strips have 512 elements. */
 TYPED_TEST(norms_take_rows_of_any_length)
 {
     const int64_t pack = 16 / sizeof(real), packs[] = {1, 2, 3, 5, 33, 96, 128, 129, 1024, 1025, 4096, 4097};
@@ -118,10 +119,110 @@ TYPED_TEST(norms_take_more_rows_than_run_at_once)
     TYPED(check_norm)(SHAPE(on_cuda() ? 1101 : 33, 129 * 16 / sizeof(real)), LAYERS, DENSE, DENSE, false);
 }
 
+TYPED_TEST(norms_take_rows_that_fill_a_cluster)
+{
+    const int64_t pack = 16 / sizeof(real), packs[] = {2049, 7000, 8192, 8193, 32768, 32769};
+    for (int i = 0; i < (on_cuda() ? TH_COUNT_OF(packs) : 1); i++)
+        TYPED(check_norm)(SHAPE(2, packs[i] * pack), i == 1 ? RMS : LAYERS, DENSE, DENSE, false);
+    if (on_cuda() && IS_TYPE(Double)) /* several turns of each cluster */
+        TYPED(check_norm)(SHAPE(900, 1030 * pack), LAYERS, DENSE, DENSE, false);
+}
+
+/* With a million elements, a GPU loads rows of odd lengths in packs. */
+TYPED_TEST(norms_take_many_rows_of_any_alignment)
+{
+    const int64_t lengths[] = {131, 1001, 20481, 64, 768};
+    for (int i = 0; i < TH_COUNT_OF(lengths); i++)
+        TYPED(check_norm)(SHAPE(on_cuda() ? 1200000 / lengths[i] : 3, lengths[i]), LAYERS, DENSE, DENSE, false);
+}
+
+static void TYPED(check_connection)(shape s, layout in, layout out, bool sparing)
+{
+    const int64_t count = count_of(s), length = s.size[1];
+    const bool centred = random_int(0, 1), mixed = IS_NARROW && random_int(0, 1);
+    const kind kinds[] = {OF(Real), WIDE_KIND}, stream = kinds[mixed];
+#define OPTIONAL(tensor) (sparing && random_int(0, 2) == 0 ? NULL : (tensor))
+    void *input = random_tensor(stream, s, in, -2, 2), *gradSum = OPTIONAL(random_tensor(stream, s, in, -1, 1));
+    void *weight = OPTIONAL(random_tensor(stream, SHAPE(length), in, -2, 2));
+    void *bias = OPTIONAL(random_tensor(stream, SHAPE(length), in, -1, 1));
+    Tensor *addend = OPTIONAL(RANDOM(s, in, -2, 2)), *gradOutput = RANDOM(s, in, -1, 1), *output = POISONED(s, out);
+    void *sum = addend ? OPTIONAL(poisoned_tensor(stream, s, out)) : NULL, *gradInput = poisoned_tensor(stream, s, out);
+    void *gradWeight = empty_tensor(stream), *gradBias = empty_tensor(stream);
+    Wide *mean = centred ? empty_tensor(WIDE_KIND) : NULL, *rstd = empty_tensor(WIDE_KIND);
+#undef OPTIONAL
+    value *x = read_values(stream, input), *g = VALUES_OF(gradOutput), *y = test_alloc(count, sizeof *y);
+    const value *other = addend ? VALUES_OF(addend) : NULL, *more = gradSum ? read_values(stream, gradSum) : NULL;
+    for (int64_t i = 0; other && i < count; i++)
+        x[i] += other[i];
+    void *total = tensor_of(stream, s, in == DENSE ? DENSE : ANY_OUTPUT, x);
+    x = read_values(stream, total);
+    CALL_NORM(mixed, addNorm, , output, sum, mean, rstd, input, addend, weight, bias, 0.5, centred);
+    Tensor *gradAddend = mixed ? POISONED(s, out) : NULL;
+#if IS_NARROW
+    if (mixed)
+        CALL(addNormMixedBackward, gradInput, gradAddend, gradWeight, gradBias, gradOutput, gradSum, total, mean, rstd, weight);
+#endif
+    if (!mixed)
+        CALL(addNormBackward, gradInput, gradWeight, gradBias, gradOutput, gradSum, total, mean, rstd, weight);
+
+    const value *w = weight ? read_values(stream, weight) : NULL, *b = bias ? read_values(stream, bias) : NULL;
+    value *of_weight = test_alloc(length, sizeof(value)), *of_bias = test_alloc(length, sizeof(value));
+    for (int64_t first = 0; first < count; first += length) {
+        value centre = 0, squares = 0, slopes = 0, products = 0, *a = g + first, *z = y + first;
+        for (int64_t i = 0; i < length && centred; i++)
+            centre += x[first + i] / length;
+        for (int64_t i = 0; i < length; i++)
+            squares += (x[first + i] - centre) * (x[first + i] - centre);
+        const value scale = 1 / sqrtl(squares / length + 0.5);
+        for (int64_t i = 0; i < length; i++) {
+            z[i] = (x[first + i] - centre) * scale;
+            of_weight[i] += a[i] * z[i];
+            of_bias[i] += a[i];
+            a[i] *= w ? w[i] : 1;
+            slopes += centred ? a[i] / length : 0;
+            products += a[i] * z[i] / length;
+        }
+        for (int64_t i = 0; i < length; i++) {
+            a[i] = (a[i] - slopes - z[i] * products) * scale + (more ? more[first + i] : 0);
+            z[i] = z[i] * (w ? w[i] : 1) + (b ? b[i] : 0);
+        }
+    }
+    const double ulps = IS_NARROW && !mixed ? 1 : 16, root = sqrt((double)s.size[0]);
+    if (sum)
+        assert_values(__FILE__, __LINE__, stream, sum, x, count, WITHIN(IS_TYPE(Double), 0));
+    ASSERT_VALUES(output, y, count, WITHIN(IS_NARROW ? 1 : 16, 1));
+    assert_values(__FILE__, __LINE__, stream, gradInput, g, count, WITHIN(ulps, 1));
+    if (gradAddend)
+        ASSERT_VALUES(gradAddend, g, count, WITHIN(1, 1));
+    assert_values(__FILE__, __LINE__, stream, gradWeight, of_weight, length, WITHIN(ulps > 1 ? ulps + root : 1, root));
+    assert_values(__FILE__, __LINE__, stream, gradBias, of_bias, length, WITHIN(ulps > 1 ? ulps + root : 1, root));
+}
+
+TYPED_TEST(a_residual_connection_joins_its_norm)
+{
+    for (int trial = 0; trial < 60; trial++) {
+        const shape s = SHAPE(random_int(1, 9), random_int(1, 9) * (trial % 2 ? 8 : 1));
+        TYPED(check_connection)(s, trial % 3 ? ANY_INPUT : DENSE, trial % 3 ? ANY_OUTPUT : DENSE, true);
+    }
+    const shape shapes[] = {SHAPE(3, 768), SHAPE(5, 1001), SHAPE(3, 20000), SHAPE(1, 270000), SHAPE(1500, 768), SHAPE(1100, 1001)};
+    for (int i = 0; i < (on_cuda() ? 2 * TH_COUNT_OF(shapes) : 6); i++)
+        TYPED(check_connection)(shapes[i / 2], DENSE, DENSE, false);
+}
+
+TYPED_TEST(a_residual_connection_may_overwrite_any_operand)
+{
+    for (int target = 0; target < 4; target++) {
+        Tensor *t[] = {VECTOR(1, 1), VECTOR(-2, 0), VECTOR(2, 3), VECTOR(10, 20)}, *other = t[(target + 1) % 4];
+        CALL(addNorm, other, t[target], NULL, NULL, t[0], t[1], t[2], t[3], 0, true);
+        ASSERT_ELEMENTS(t[target], -1, 1);
+        ASSERT_ELEMENTS(other, 8, 23);
+    }
+}
+
 TYPED_TEST(group_norm_takes_channels_of_any_size)
 {
     const shape shapes[] = {SHAPE(3, 32),      SHAPE(3, 6, 8),    SHAPE(2, 4, 7, 7),
-                            SHAPE(2, 6, 1000), SHAPE(1, 6, 3001), SHAPE(1, 6, 11000)};
+                            SHAPE(2, 6, 1000), SHAPE(1, 6, 3001), SHAPE(1, 6, 11000), SHAPE(3, 64, 7, 7), SHAPE(2, 16, 9), SHAPE(2, 8, 3)};
     for (int i = 0; i < TH_COUNT_OF(shapes); i++)
         TYPED(check_norm)(shapes[i], 2, DENSE, DENSE, false);
 }
@@ -163,6 +264,9 @@ TYPED_TEST(norms_check_their_arguments)
     ASSERT_RAISES(CALL(rmsNormBackward, t, NULL, result, t, two, NULL), "gradOutput must have size [2 x 2]");
     ASSERT_RAISES(CALL(groupNorm, result, one, two, t, NULL, NULL, 3, 0), "2 channels do not make 3 groups");
     ASSERT_RAISES(CALL(groupNorm, t, one, two, result, NULL, NULL, 1, 0), "input must be [batch x channels");
+    ASSERT_RAISES(CALL(addNorm, result, NULL, one, NULL, t, result, NULL, NULL, 0, 1), "addend must have size [2 x 2]");
+    ASSERT_RAISES(CALL(addNorm, result, t, one, NULL, t, NULL, NULL, NULL, 0, 1), "sum must be NULL without an addend");
+    ASSERT_RAISES(CALL(addNormBackward, NULL, NULL, NULL, t, t, t, two, two, NULL), "gradInput is NULL");
     ASSERT_ELEMENTS(one, 7);
     ASSERT_ELEMENTS(result, 7);
 }

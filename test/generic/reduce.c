@@ -210,6 +210,27 @@ TYPED_TEST(min_and_max_give_the_first_index)
     }
 }
 
+/* Enough for a GPU to give a thread eight small columns, or several short slices. */
+TYPED_TEST(many_columns_and_short_slices)
+{
+    const problem tasks[] = {{SHAPE(9, 8, 7400), DENSE, {1}, 1}, {SHAPE(8300, 64), DENSE, {0}, 1},
+                             {SHAPE(7, 300, 264), DENSE, {1}, 1}, {SHAPE(520, 3, 270), NARROWED, {1}, 1}};
+    for (int trial = 0; trial < (on_cuda() ? TH_COUNT_OF(tasks) : 0); trial++) {
+        const problem task = tasks[trial];
+        Tensor *t = RANDOM(task.s, task.l, LOW, 100);
+        const slices all = slices_of(VALUES_OF(t), task.s, task.dims, 1);
+        const int keepdim = trial % 2;
+        LongTensor *indices = empty_tensor(OF(Long));
+        CHECK(CALL(sumDims, result, OVER_DIMS), sum_of, 0, ROUNDING(100 * sqrt(all.length)));
+        CHECK(CALL(amin, result, OVER_DIMS), best_value, -1, EXACT);
+        CHECK(CALL(max, result, indices, t, task.dims[0], keepdim), best_value, 1, EXACT);
+        ASSERT_VALUES(indices, of_each(all, best_index, 1), all.count, EXACT);
+#if IS_NARROW
+        CHECK(CALL(var, result, t, task.dims[0], 0, keepdim), variance_of, 0, ROUNDING(1));
+#endif
+    }
+}
+
 TYPED_TEST(max_finds_a_late_element_and_the_lowest_value)
 {
     const int64_t length = 200003;

@@ -69,6 +69,16 @@ TYPED_TEST(cumsum_in_any_layout)
     }
 }
 
+TYPED_TEST(a_large_scan_may_change_the_layout)
+{
+    const shape s = SHAPE(600, 450);
+    for (int dim = 0; dim < 2; dim++) {
+        Tensor *t = RANDOM(s, TRANSPOSED, 0, IS_FLOATING ? 1 : 100), *result = EMPTY();
+        CALL(cumsum, result, t, dim);
+        ASSERT_VALUES(result, running(SUM, TYPE, VALUES_OF(t), s, dim), count_of(s), ROUNDING(1));
+    }
+}
+
 TYPED_TEST(cumprod_in_any_layout)
 {
     for (int trial = IS_TYPE(Int) ? 1 : FIRST_SMALL; trial < TRIALS; trial++) {

@@ -45,8 +45,9 @@ TYPED_TEST(softmax_takes_rows_of_any_length)
                                   263, 271, 512, 520, 1001, 8192, 8200, 16381, 16384, 16392, 50257, 65539, 140001};
     for (int i = 0; i < TH_COUNT_OF(lengths); i++)
         TYPED(check_softmax)(SHAPE(th_max(2, 7000 / lengths[i]), lengths[i]), 1, DENSE, DENSE);
-    if (on_cuda())
-        TYPED(check_softmax)(SHAPE(1, 270001), 1, DENSE, DENSE);
+    const shape large[] = {SHAPE(1, 270001), SHAPE(560000, 2), SHAPE(40000, 27), SHAPE(4000, 264), SHAPE(2, 262144)};
+    for (int i = 0; i < TH_COUNT_OF(large) && on_cuda(); i++)
+        TYPED(check_softmax)(large[i], 1, DENSE, DENSE);
     TYPED(check_softmax)(SHAPE(70, 128), 1, OFFSET, DENSE);
     TYPED(check_softmax)(SHAPE(3, 2048), 1, DENSE, OFFSET);
 }
@@ -55,7 +56,7 @@ TYPED_TEST(softmax_takes_columns_of_any_length)
 {
     const shape shapes[] = {SHAPE(3, 5, 1028),  SHAPE(2, 70, 131), SHAPE(1, 600, 132), SHAPE(2, 9001, 3),
                             SHAPE(1, 17000, 4), SHAPE(700, 3, 2),  SHAPE(1, 4400, 15), SHAPE(90, 30, 5),
-                            SHAPE(2, 4100, 16), SHAPE(3000, 11, 1)};
+                            SHAPE(2, 4100, 16), SHAPE(3000, 11, 1), SHAPE(2, 128, 40), SHAPE(2, 129, 40), SHAPE(2, 257, 40)};
     for (int i = 0; i < TH_COUNT_OF(shapes); i++)
         TYPED(check_softmax)(shapes[i], 1, DENSE, DENSE);
 }

@@ -91,6 +91,13 @@ def cross_entropy(input: Tensor, **arguments: Any) -> Any:
     return aten.cross_entropy_loss(input, **arguments)
 
 
+def add_norm(input: Tensor, addend: Tensor | None, bias: Tensor | None, centred: bool, **a: Any) -> Any:
+    total = input.clone() if addend is None else input + addend
+    if centred:
+        return aten.layer_norm(total, a["normalized_shape"], a["weight"], bias, a["eps"]), total
+    return aten.rms_norm(total, a["normalized_shape"], a["weight"], a["eps"]), total
+
+
 def rotated(self: Tensor, cos: Tensor, sin: Tensor, interleaved: bool) -> Tensor:
     n = cos.shape[-1]
     a, b = (self[..., : 2 * n : 2], self[..., 1 : 2 * n : 2]) if interleaved else (self[..., :n], self[..., n : 2 * n])
@@ -113,6 +120,7 @@ def combination(input: Tensor, coefficients: Tensor, self: Tensor | int = 0) -> 
 
 
 REFERENCES: dict[str, Callable[..., Any]] = {
+    "add_norm": add_norm,
     "amax": partial(extreme, "max"),
     "amin": partial(extreme, "min"),
     "aminmax": lambda **arguments: (extreme("min", **arguments), extreme("max", **arguments)),

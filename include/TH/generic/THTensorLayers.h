@@ -36,6 +36,29 @@ TH_API void THTensor_(rmsNormMixedBackward)(THTensor *gradInput, THFloatTensor *
                                             THTensor *input, THFloatTensor *rstd, THFloatTensor *weight);
 #endif
 
+/** A residual connection and the norm that follows it, in one pass. `sum` is input + addend, and `result` its
+ * layerNorm, or unless `centred` its rmsNorm plus the bias. All but `result` and `input` may be NULL, and `sum` is if
+ * `addend` is. */
+TH_API void THTensor_(addNorm)(THTensor *result, THTensor *sum, THWideTensor *mean, THWideTensor *rstd, THTensor *input,
+                               THTensor *addend, THTensor *weight, THTensor *bias, double eps, int centred);
+/** layerNormBackward of `sum`, or with a NULL `mean` rmsNormBackward, where `gradInput` also gains `gradSum`. That,
+ * `weight` and its and the bias's gradients may be NULL. */
+TH_API void THTensor_(addNormBackward)(THTensor *gradInput, THTensor *gradWeight, THTensor *gradBias,
+                                       THTensor *gradOutput, THTensor *gradSum, THTensor *sum, THWideTensor *mean,
+                                       THWideTensor *rstd, THTensor *weight);
+
+#ifdef TH_REAL_IS_NARROW
+/** Those two for mixed precision, where the sum and the weights stay in Float. `gradAddend`, unless NULL, is
+ * `gradInput` rounded. */
+TH_API void THTensor_(addNormMixed)(THTensor *result, THFloatTensor *sum, THFloatTensor *mean, THFloatTensor *rstd,
+                                    THFloatTensor *input, THTensor *addend, THFloatTensor *weight, THFloatTensor *bias,
+                                    double eps, int centred);
+TH_API void THTensor_(addNormMixedBackward)(THFloatTensor *gradInput, THTensor *gradAddend, THFloatTensor *gradWeight,
+                                            THFloatTensor *gradBias, THTensor *gradOutput, THFloatTensor *gradSum,
+                                            THFloatTensor *sum, THFloatTensor *mean, THFloatTensor *rstd,
+                                            THFloatTensor *weight);
+#endif
+
 /** As layerNorm, over each group of channels in each sample of [batch x channels x ...]. `weight` and `bias` have a
  * value for each channel, and the statistics are [batch x groups]. */
 TH_API void THTensor_(groupNorm)(THTensor *result, THWideTensor *mean, THWideTensor *rstd, THTensor *input,
@@ -51,6 +74,12 @@ TH_API void THTensor_(crossEntropy)(THWideTensor *losses, THWideTensor *logSumEx
                                     THLongTensor *target, int64_t ignoreIndex);
 TH_API void THTensor_(crossEntropyBackward)(THTensor *gradInput, THWideTensor *gradLosses, THTensor *logits,
                                             THLongTensor *target, THWideTensor *logSumExp, int64_t ignoreIndex);
+/** Those two in one pass. */
+TH_API void THTensor_(crossEntropyWithGradient)(THWideTensor *losses, THTensor *gradInput, THWideTensor *gradLosses,
+                                                THTensor *logits, THLongTensor *target, int64_t ignoreIndex);
+/** The losses alone, in the logits' type. */
+TH_API void THTensor_(crossEntropyRounded)(THTensor *losses, THTensor *logits, THLongTensor *target,
+                                           int64_t ignoreIndex);
 
 /** The gradient of an embedding, which is indexSelect(result, weight, 0, index) for a matrix of `rows` rows. The row
  * `paddingIndex`, if there is one, gets zeros. */

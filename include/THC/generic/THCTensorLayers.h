@@ -39,6 +39,30 @@ THC_API void THCTensor_(rmsNormMixedBackward)(THCState *state, THCTensor *gradIn
                                               THCudaTensor *weight);
 #endif
 
+/** A residual connection and the norm that follows it, in one pass. `sum` is input + addend, and `result` its
+ * layerNorm, or unless `centred` its rmsNorm plus the bias. All but `result` and `input` may be NULL, and `sum` is if
+ * `addend` is. */
+THC_API void THCTensor_(addNorm)(THCState *state, THCTensor *result, THCTensor *sum, THCWideTensor *mean,
+                                 THCWideTensor *rstd, THCTensor *input, THCTensor *addend, THCTensor *weight,
+                                 THCTensor *bias, double eps, int centred);
+/** layerNormBackward of `sum`, or with a NULL `mean` rmsNormBackward, where `gradInput` also gains `gradSum`. That,
+ * `weight` and its and the bias's gradients may be NULL. */
+THC_API void THCTensor_(addNormBackward)(THCState *state, THCTensor *gradInput, THCTensor *gradWeight,
+                                         THCTensor *gradBias, THCTensor *gradOutput, THCTensor *gradSum, THCTensor *sum,
+                                         THCWideTensor *mean, THCWideTensor *rstd, THCTensor *weight);
+
+#ifdef THC_REAL_IS_NARROW
+/** Those two for mixed precision, where the sum and the weights stay in Float. `gradAddend`, unless NULL, is
+ * `gradInput` rounded. */
+THC_API void THCTensor_(addNormMixed)(THCState *state, THCTensor *result, THCudaTensor *sum, THCudaTensor *mean,
+                                      THCudaTensor *rstd, THCudaTensor *input, THCTensor *addend, THCudaTensor *weight,
+                                      THCudaTensor *bias, double eps, int centred);
+THC_API void THCTensor_(addNormMixedBackward)(THCState *state, THCudaTensor *gradInput, THCTensor *gradAddend,
+                                              THCudaTensor *gradWeight, THCudaTensor *gradBias, THCTensor *gradOutput,
+                                              THCudaTensor *gradSum, THCudaTensor *sum, THCudaTensor *mean,
+                                              THCudaTensor *rstd, THCudaTensor *weight);
+#endif
+
 /** As layerNorm, over each group of channels in each sample of [batch x channels x ...]. `weight` and `bias` have a
  * value for each channel, and the statistics are [batch x groups]. */
 THC_API void THCTensor_(groupNorm)(THCState *state, THCTensor *result, THCWideTensor *mean, THCWideTensor *rstd,
@@ -57,6 +81,13 @@ THC_API void THCTensor_(crossEntropy)(THCState *state, THCWideTensor *losses, TH
 THC_API void THCTensor_(crossEntropyBackward)(THCState *state, THCTensor *gradInput, THCWideTensor *gradLosses,
                                               THCTensor *logits, THCudaLongTensor *target, THCWideTensor *logSumExp,
                                               int64_t ignoreIndex);
+/** Those two in one pass. */
+THC_API void THCTensor_(crossEntropyWithGradient)(THCState *state, THCWideTensor *losses, THCTensor *gradInput,
+                                                  THCWideTensor *gradLosses, THCTensor *logits,
+                                                  THCudaLongTensor *target, int64_t ignoreIndex);
+/** The losses alone, in the logits' type. */
+THC_API void THCTensor_(crossEntropyRounded)(THCState *state, THCTensor *losses, THCTensor *logits,
+                                             THCudaLongTensor *target, int64_t ignoreIndex);
 
 /** The gradient of an embedding, which is indexSelect(result, weight, 0, index) for a matrix of `rows` rows. The row
  * `paddingIndex`, if there is one, gets zeros. */

@@ -20,7 +20,7 @@ static int64_t rows_in_tile(const struct th_cross_entropy *p)
 #define TH_GENERIC_FILE "TH/kernels/generic/cross_entropy.c"
 #include "TH/THGenerateEveryFloatType.h"
 
-THStatus th_cpu_cross_entropy(th_call *call TH_UNUSED, const struct th_cross_entropy *problem)
+THStatus th_cpu_cross_entropy(th_call *call, const struct th_cross_entropy *problem)
 {
     static th_range_body *const forward[] = TH_BY_FLOATING_TYPE(forward);
     static th_range_body *const backward[] = TH_BY_FLOATING_TYPE(backward);
@@ -29,8 +29,13 @@ THStatus th_cpu_cross_entropy(th_call *call TH_UNUSED, const struct th_cross_ent
             return th_fail_at(TH_BAD_INDEX, problem->target_position,
                               "index %" PRId64 " is out of range [%" PRId64 ", %" PRId64 "]", problem->targets[row],
                               th_lowest_index(problem->classes), th_highest_index(problem->classes));
-    const int64_t rows = problem->gradient ? 1 : rows_in_tile(problem);
-    th_parallel_for(th_ceil_div(problem->rows, rows), COST * rows * problem->classes.length,
-                    (problem->gradient ? backward : forward)[problem->type], problem);
+    struct th_cross_entropy p = *problem;
+    if (p.losses && p.gradient)
+        TH_TRY(th_host_scratch(call, p.rows, 2 * th_width(th_computed_type(p.type)), &p.log_sum_exp));
+    const int64_t rows = rows_in_tile(&p);
+    if (p.losses)
+        th_parallel_for(th_ceil_div(p.rows, rows), COST * rows * p.classes.length, forward[p.type], &p);
+    if (p.gradient)
+        th_parallel_for(p.rows, COST * p.classes.length, backward[p.type], &p);
     return TH_OK;
 }

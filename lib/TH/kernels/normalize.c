@@ -36,7 +36,12 @@ THStatus th_cpu_normalize(th_call *call, const struct th_normalize *problem)
     static th_range_body *const backward[] = TH_BY_FLOATING_TYPE(backward);
     const int64_t rows = problem->rows, length = problem->length;
     if (!problem->gradient) {
-        th_parallel_for(rows, COST * length, forward[problem->type], problem);
+        struct th_normalize p = *problem;
+        if (p.addend && !p.sum && p.branch_type == p.type)
+            p.sum = p.out;
+        else if (p.addend && !p.sum)
+            TH_TRY(th_host_scratch(call, rows * length, th_width(p.type), &p.sum));
+        th_parallel_for(rows, COST * length, forward[p.type], &p);
         return TH_OK;
     }
     backward_job job = {problem, rows, NULL};

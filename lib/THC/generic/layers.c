@@ -59,6 +59,62 @@ DEFINE_NORMS(, Tensor)
 DEFINE_NORMS(Mixed, FloatTensor)
 #endif
 
+/* A residual connection whose sum and weights are of the type `Stream`. */
+#define DEFINE_ADD_NORM(Form, Stream)                                                                         \
+    void TENSOR(addNorm##Form)(STATE Tensor * result, Stream * sum, Wide * mean, Wide * rstd, Stream * input, \
+                               Tensor * addend, Stream * weight, Stream * bias, double eps, int centred)      \
+    {                                                                                                         \
+        const th_norm_args args = {centred ? TH_LAYER_NORM : TH_RMS_NORM,                                     \
+                                   .result = ARG(1, result),                                                  \
+                                   .sum = ARG(2, sum),                                                        \
+                                   .mean = ARG(3, mean),                                                      \
+                                   .rstd = ARG(4, rstd),                                                      \
+                                   .input = ARG(5, input),                                                    \
+                                   .addend = ARG(6, addend),                                                  \
+                                   .weight = ARG(7, weight),                                                  \
+                                   .bias = ARG(8, bias)};                                                     \
+        RUN(th_norm_forward(call, &args, eps));                                                               \
+    }
+
+DEFINE_ADD_NORM(, Tensor)
+
+void TENSOR(addNormBackward)(STATE Tensor *gradInput, Tensor *gradWeight, Tensor *gradBias, Tensor *gradOutput,
+                             Tensor *gradSum, Tensor *sum, Wide *mean, Wide *rstd, Tensor *weight)
+{
+    const th_norm_args args = {mean ? TH_LAYER_NORM : TH_RMS_NORM,
+                               .result = ARG(1, gradInput),
+                               .weight_gradient = ARG(2, gradWeight),
+                               .bias_gradient = ARG(3, gradBias),
+                               .gradient = ARG(4, gradOutput),
+                               .addend = ARG(5, gradSum),
+                               .input = ARG(6, sum),
+                               .mean = ARG(7, mean),
+                               .rstd = ARG(8, rstd),
+                               .weight = ARG(9, weight)};
+    RUN(th_norm_backward(call, &args));
+}
+
+#if IS_NARROW
+DEFINE_ADD_NORM(Mixed, FloatTensor)
+
+void TENSOR(addNormMixedBackward)(STATE Wide *gradInput, Tensor *gradAddend, Wide *gradWeight, Wide *gradBias,
+                                  Tensor *gradOutput, Wide *gradSum, Wide *sum, Wide *mean, Wide *rstd, Wide *weight)
+{
+    const th_norm_args args = {mean ? TH_LAYER_NORM : TH_RMS_NORM,
+                               .result = ARG(1, gradInput),
+                               .rounded = ARG(2, gradAddend),
+                               .weight_gradient = ARG(3, gradWeight),
+                               .bias_gradient = ARG(4, gradBias),
+                               .gradient = ARG(5, gradOutput),
+                               .addend = ARG(6, gradSum),
+                               .input = ARG(7, sum),
+                               .mean = ARG(8, mean),
+                               .rstd = ARG(9, rstd),
+                               .weight = ARG(10, weight)};
+    RUN(th_norm_backward(call, &args));
+}
+#endif
+
 void TENSOR(groupNorm)(STATE Tensor *result, Wide *mean, Wide *rstd, Tensor *input, Wide *weight, Wide *bias,
                        int64_t groups, double eps)
 {
@@ -97,6 +153,18 @@ void TENSOR(crossEntropyBackward)(STATE Tensor *gradInput, Wide *gradLosses, Ten
                                   ARG(5, logSumExp), ignoreIndex));
 }
 
+void TENSOR(crossEntropyWithGradient)(STATE Wide *losses, Tensor *gradInput, Wide *gradLosses, Tensor *logits,
+                                      LongTensor *target, int64_t ignoreIndex)
+{
+    RUN(th_cross_entropy_both(call, ARG(1, losses), ARG(2, gradInput), ARG(3, gradLosses), ARG(4, logits),
+                              ARG(5, target), ignoreIndex));
+}
+
+void TENSOR(crossEntropyRounded)(STATE Tensor *losses, Tensor *logits, LongTensor *target, int64_t ignoreIndex)
+{
+    RUN(th_cross_entropy_forward(call, ARG(1, losses), (th_arg){0}, ARG(2, logits), ARG(3, target), ignoreIndex));
+}
+
 void TENSOR(embeddingBackward)(STATE Tensor *gradWeight, Tensor *gradOutput, LongTensor *index, int64_t rows,
                                int64_t paddingIndex)
 {
@@ -104,5 +172,6 @@ void TENSOR(embeddingBackward)(STATE Tensor *gradWeight, Tensor *gradOutput, Lon
 }
 
 #undef DEFINE_NORMS
+#undef DEFINE_ADD_NORM
 #undef Wide
 #endif

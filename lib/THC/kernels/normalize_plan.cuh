@@ -1,9 +1,12 @@
-/* A team of threads holds a row in its registers, and so reads it once. A row too long for that is cut into pieces, and
- * the same kernels run twice: to summarise each piece, and after the summaries are merged, for the results. */
+/* A team of threads holds a row in its registers, and so reads it once. A longer row is cut into pieces, for the blocks
+ * of a cluster. If those are too few, the same kernels run twice: to summarise each piece, and after the summaries are
+ * merged, for the results. */
 #pragma once
 
-#include "THC/kernels/team.cuh"
-#include "THC/kernels/words.cuh"
+#include "THC/kernels/cluster.cuh"
+#include "THC/kernels/knob.cuh"
+#include "THC/kernels/share.cuh"
+#include "core/base/copy.h"
 #include "core/ops/normalize.h"
 
 namespace thc
@@ -17,147 +20,143 @@ constexpr int THREADS = 256;
 template <int N>
 constexpr int HELD = N == 1 ? 8 : 4;
 
-enum Phase { WHOLE, SUMMARISE, FINISH };
+enum Phase { WHOLE, IN_CLUSTERS, SUMMARISE, FINISH };
 
 /* Forward, a mean and the sum of squares around it. Backward, the sums of a and of a * y, where y is the standardised
  * input and a = gradient * weight. */
 template <typename Number>
-struct Summary {
-    Number first, second;
+using Summary = Couple<Number>;
+
+/* How many threads a team has at most, and beyond how many a cluster does better. */
+struct TeamLimits {
+    int most, alone;
 };
 
-/* Block b takes piece b % pieces of the rows from b / pieces * teams on. */
+/* A block takes one piece of the rows of one part: `teams` rows at a time. */
 struct Plan {
-    int team, teams, piece_length;
-    unsigned pieces;
-    double row_share, piece_share[2];     /* 1 / length: of a row, and of a piece before the last and the last */
-    Divider by_team, by_pieces, by_inner; /* no piece can tell a longer run from one of 2^30 */
+    int team, teams, piece_length, last_length;
+    unsigned pieces, parts;
+    bool is_clustered;
+    int64_t vector_gap = 0;              /* see skew_vectors */
+    double row_share, piece_share[2];    /* 1 / length: of a row, and of a piece before the last and the last */
+    Divider by_team, by_minor, by_inner; /* no piece can tell a longer run from one of 2^30 */
 
-    Plan(const struct th_normalize &p, int pack, int held, int max_team)
+    Plan(const th_call *call, const struct th_normalize &p, int pack, int held, TeamLimits limits)
     {
-        const int packs = int(p.length / pack <= held * max_team ? p.length / pack : held * THREADS);
+        const int64_t all = th_ceil_div(p.length, pack);
+        is_clustered = has_hopper_code(call) && all > held * limits.alone && all <= held * limits.most * MAX_CLUSTER;
+        const int64_t blocks = th_min(th_ceil_div(all, held * knob("R_PIECE", THREADS)), MAX_CLUSTER);
+        const int packs = int(is_clustered                ? th_ceil_div(all, blocks * WARP) * WARP
+                              : all <= held * limits.most ? all
+                                                          : held * THREADS);
         /* The threads of a team should cover whole sectors, and better whole cache lines. */
-        const int least = int(th_ceil_div(packs, held)), wide = power_of_two_for(packs > 2 ? packs / 2 : packs, 8);
+        const int least = int(th_ceil_div(packs, held));
+        const int wide = p.length % pack ? 2 * pack : power_of_two_for(packs > 2 ? packs / 2 : packs, knob("R_WIDE", 8));
         team = least > WARP ? int(th_ceil_div(least, WARP)) * WARP : max(power_of_two_for(least, WARP), wide);
-        teams = team > WARP ? 1 : THREADS / 2 / team;
-        piece_length = packs * pack;
+        piece_length = int(th_min(packs * pack, p.length));
         pieces = unsigned(th_ceil_div(p.length, piece_length));
+        last_length = int(p.length - int64_t(pieces - 1) * piece_length);
+        teams = pieces > 1 ? 1 : max(1, knob("R_BLOCK", THREADS / 2) / team);
         row_share = 1 / double(p.length);
         piece_share[0] = 1 / double(piece_length);
-        piece_share[1] = 1 / double(length_of(pieces - 1, p.length));
+        piece_share[1] = 1 / double(last_length);
         by_team = Divider(team);
-        by_pieces = Divider(pieces);
         by_inner = Divider(th_min(p.inner, 1 << 30));
+        cut_rows(th_ceil_div(p.rows, teams));
     }
 
-    Grid grid(int64_t parts) const { return {unsigned(parts * pieces), unsigned(teams * team)}; }
-
-    __host__ __device__ int length_of(int64_t piece, int64_t length) const
+    /* A cluster's blocks are neighbours. Otherwise those of one piece are, so that its weights stay in the cache. */
+    void cut_rows(int64_t count)
     {
-        return int(th_min(piece_length, length - piece * piece_length));
+        parts = unsigned(count);
+        by_minor = Divider(is_clustered ? pieces : parts);
     }
+
+    Grid grid(size_t shared_bytes = 0) const
+    {
+        return {parts * pieces, unsigned(teams * team), shared_bytes, is_clustered ? pieces : 1};
+    }
+
+    __device__ int length_of(unsigned piece) const { return piece == pieces - 1 ? last_length : piece_length; }
 };
 
-/* A thread's part of its block's piece. */
+/* Where a thread stands in its block's piece. */
 template <typename T, int N>
 struct Piece {
     using Number = number_t<T>;
+    using Own = Share<N, HELD<N>>;
 
     const struct th_normalize &p;
     const Plan &plan;
-    unsigned part, index, team, member;
-    int64_t left;
-    int length, skew = 0;
+    unsigned part, index, team, member, head, skew = 0;
+    int64_t left, first_row;
+    int length;
 
-    __device__ Piece(const struct th_normalize &problem, const Plan &of)
-        : p(problem), plan(of), part(of.by_pieces.quotient(blockIdx.x)), index(blockIdx.x - part * of.pieces),
-          team(of.by_team.quotient(threadIdx.x)), member(threadIdx.x - team * of.team),
-          left(int64_t(index) * of.piece_length), length(of.length_of(index, problem.length))
+    __device__ Piece(const struct th_normalize &problem, const Plan &of, Phase phase) : p(problem), plan(of)
     {
+        /* The second pass begins with what the first has left in the cache. */
+        const unsigned block = phase == FINISH ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+        const unsigned major = plan.by_minor.quotient(block), minor = block - major * plan.by_minor.divisor;
+        part = plan.is_clustered ? major : minor;
+        index = plan.is_clustered ? minor : major;
+        team = plan.by_team.quotient(threadIdx.x);
+        member = threadIdx.x - team * plan.team;
+        left = int64_t(index) * plan.piece_length;
+        length = plan.length_of(index);
+        first_row = int64_t(part) * plan.teams + team;
+        head = -(unsigned(first_row) * unsigned(p.length)) % N;
         if (p.inner > 1)
-            skew = int(th_max(0, plan.by_inner.divisor - (p.inner - left % p.inner)));
+            skew = unsigned(th_max(0, plan.by_inner.divisor - (p.inner - left % p.inner)));
     }
 
-    __device__ int64_t first_row() const { return int64_t(part) * plan.teams + team; }
+    __device__ Own share(bool active) const { return Own(member, plan.team, head, active ? length : 0); }
 
-    /* Calls body(i, at) for the thread's packs, where `at` counts elements from `left`. */
-    template <typename Body>
-    __device__ void for_each(bool active, Body body) const
+    template <typename Element, typename Void>
+    __device__ Element *in(Void *operand, int64_t row, int64_t stride) const
     {
-#pragma unroll
-        for (int i = 0; i < HELD<N>; i++) {
-            const unsigned at = (member + i * plan.team) * N;
-            if (at < unsigned(active ? length : 0))
-                body(i, at);
-        }
-    }
-
-    __device__ const T *values(int64_t row) const
-    {
-        return static_cast<const T *>(p.values) + row * p.values_stride + left;
-    }
-    __device__ const T *gradient(int64_t row) const
-    {
-        return static_cast<const T *>(p.gradient) + row * p.gradient_stride + left;
-    }
-    __device__ T *out(int64_t row) const
-    {
-        return static_cast<T *>(p.out) + row * p.length + left;
-    }
-
-    /* Calls body(i, k) for the thread's elements. */
-    template <typename Body>
-    __device__ void for_each_element(bool active, Body body) const
-    {
-        for_each(active, [&](int i, unsigned) {
-#pragma unroll
-            for (int k = 0; k < N; k++)
-                body(i, k);
-        });
+        return static_cast<Element *>(operand) + row * stride + left;
     }
 
     /* Calls body(i, k, its weight or bias), unless the vector is NULL. `channel` is that of the piece's first element.
      */
     template <typename Body>
-    __device__ void for_each_of(const void *vector, int64_t channel, bool active, Body body) const
+    __device__ void for_each_of(const Own &own, const void *vector, int64_t channel, Body body) const
     {
-        const auto visit = [&](auto load) {
-            for_each(active, [&](int i, unsigned at) {
-                const auto coefficients = load(at);
+        const auto visit = [&](const auto *coefficients) {
+            coefficients = settled(coefficients + channel + head * plan.vector_gap);
+            own.for_each([&](auto place) {
+                const auto pack = place.load(coefficients);
 #pragma unroll
-                for (int k = 0; k < N; k++)
-                    body(i, k, coefficients[coefficients.size == 1 ? 0 : k]);
+                for (int k = 0; k < place.size; k++)
+                    body(place.i, k, pack[k]);
             });
         };
         if (!vector)
             return;
-        const Number *wide = static_cast<const Number *>(vector) + channel;
         if (p.inner > 1)
-            visit([&](unsigned at) { return Words<Number, 1>::load(wide + plan.by_inner.quotient(skew + at)); });
+            own.for_each([&](auto place) { /* which has two channels at most */
+                const unsigned run = plan.by_inner.quotient(skew + place.at);
+                const unsigned rest = (run + 1) * plan.by_inner.divisor - (skew + place.at);
+                const Number *both = static_cast<const Number *>(vector) + channel + run;
+                const Number first = both[0], second = both[rest < place.size];
+#pragma unroll
+                for (int k = 0; k < place.size; k++)
+                    body(place.i, k, k == 0 || k < rest ? first : second);
+            });
         else if (is_narrow<T> && p.vector_type == p.type)
-            visit([&](unsigned at) { return Words<T, N>::load(static_cast<const T *>(vector) + channel + at); });
+            visit(static_cast<const T *>(vector));
         else
-            visit([&](unsigned at) { return Words<Number, N>::load(wide + at); });
+            visit(static_cast<const Number *>(vector));
     }
 
-    __device__ Number total(Number value) const
+    template <typename Value>
+    __device__ Value total(Value value) const
     {
-        return across_team(value, plan.team, Number(0), Add());
-    }
-
-    /* The total over the piece's length. It is exact for a constant, without the registers that a division takes. */
-    __device__ Number mean(Number value) const
-    {
-        const Number sum = total(value), share = Number(plan.piece_share[index == plan.pieces - 1]),
-                     rough = sum * share;
-        return fma(fma(-rough, Number(length), sum), share, rough);
+        return across_team(value, plan.team, Value(), Add(), threadIdx.x - member);
     }
 
     /* A row's summaries are its pieces', and once merged, the first is its own. */
-    __device__ int64_t first_summary(int64_t row) const
-    {
-        return row * plan.pieces;
-    }
+    __device__ int64_t first_summary(int64_t row) const { return row * plan.pieces; }
 };
 
 /* A team makes the summary of a row from those of its pieces. */
@@ -171,12 +170,12 @@ __global__ __launch_bounds__(THREADS) void merge_summaries(const __grid_constant
     const int64_t pieces = row < p.rows ? plan.pieces : 0, member = threadIdx.x % team;
     double first = 0, second = 0;
     for (int64_t i = member; i < pieces; i += team)
-        first += double(summaries[row * pieces + i].first) * (p.gradient ? 1 : plan.length_of(i, p.length));
+        first += double(summaries[row * pieces + i].first) * (p.gradient ? 1 : plan.length_of(i));
     first = across_team(first, team, 0.0, Add()) / (p.gradient ? 1 : double(p.length));
     for (int64_t i = member; i < pieces; i += team) {
         const Summary<Number> own = summaries[row * pieces + i];
         const double d = p.gradient ? 0 : own.first - first;
-        second += own.second + d * d * plan.length_of(i, p.length);
+        second += own.second + d * d * plan.length_of(i);
     }
     second = across_team(second, team, 0.0, Add());
     if (pieces > 0 && member == 0)
@@ -190,6 +189,8 @@ THStatus run_phases(th_call *call, const struct th_normalize &p, const Plan &pla
     Summary<Number> *summaries = nullptr;
     if (plan.pieces == 1 || !p.out)
         return run(WHOLE, summaries);
+    if (plan.is_clustered)
+        return run(IN_CLUSTERS, summaries);
     TH_TRY(th_scratch(call, p.rows * plan.pieces, sizeof *summaries, &summaries));
     TH_TRY(run(SUMMARISE, summaries));
     const int team = plan.pieces > 4 * WARP ? THREADS : power_of_two_for(plan.pieces, WARP);
@@ -198,18 +199,53 @@ THStatus run_phases(th_call *call, const struct th_normalize &p, const Plan &pla
     return run(FINISH, summaries);
 }
 
-/* Calls `body` with a Pack of the kind that the operands allow. */
+/* Rows of an odd length have their packs at `pack` different columns. So each vector gets that many copies, `vector_gap`
+ * apart, of which copy h has its packs from the column h. */
+THStatus skew_vectors(th_call *call, struct th_normalize &p, Plan &plan, int pack)
+{
+    if (p.length % pack == 0 || p.inner > 1)
+        return TH_OK;
+    plan.vector_gap = p.length / pack * pack + pack - 1;
+    for (const void **vector : {&p.weight, &p.bias}) {
+        if (!*vector)
+            continue;
+        const th_shape shape = {2, {pack, p.length}};
+        th_view from = th_dense_view(const_cast<void *>(*vector), p.vector_type, call->device, &shape), to = from;
+        TH_TRY(th_scratch(call, pack * plan.vector_gap, th_width(p.vector_type), &to.data));
+        from.stride[0] = 0;
+        to.stride[0] = plan.vector_gap;
+        TH_TRY(th_copy_view(call, &to, &from));
+        *vector = to.data;
+    }
+    return TH_OK;
+}
+
+bool takes_packs(const struct th_normalize &p, int pack)
+{
+    constexpr int64_t ROWS_WORTH_COPIES = 16, COUNT_WORTH_COPIES = 1 << 20, PACKS_WORTH_ODD_ENDS = 16;
+    for (const void *rows : std::initializer_list<const void *>{p.out, p.values, p.gradient, p.addend, p.sum, p.rounded})
+        if (!is_aligned(rows, 16))
+            return false;
+    if ((p.values_stride - p.length) % pack || (p.gradient && (p.gradient_stride - p.length) % pack) ||
+        (p.inner > 1 && p.inner < pack))
+        return false;
+    const bool reads_packs = p.inner == 1 && (p.weight || p.bias);
+    if (p.length % pack == 0)
+        return !reads_packs || (is_aligned(p.weight, 16) && is_aligned(p.bias, 16));
+    return p.length >= knob("R_ODD", PACKS_WORTH_ODD_ENDS) * pack &&
+           (!reads_packs || (p.groups == 1 && p.rows >= ROWS_WORTH_COPIES && p.rows * p.length >= COUNT_WORTH_COPIES));
+}
+
+/* Calls body(pack, branch) with a Pack of the kind that the operands allow, and a zero of the branch's type. */
 template <typename Body>
 THStatus with_pack(const struct th_normalize &p, Body body)
 {
-    return with_floating_type(p.type, [&](auto zero) {
-        using T = decltype(zero);
-        constexpr int N = Pack<T>::size;
-        const bool fits = (p.inner == 1 ? p.length : p.inner) % N == 0 && p.values_stride % N == 0 &&
-                          p.gradient_stride % N == 0 && is_aligned(p.out, 16) && is_aligned(p.values, 16) &&
-                          is_aligned(p.gradient, 16) &&
-                          (p.inner > 1 || (is_aligned(p.weight, 16) && is_aligned(p.bias, 16)));
-        return fits ? body(Pack<T>()) : body(Pack<T, 1>());
+    return with_floating_type(p.branch_type, [&](auto branch) {
+        const auto choose = [&](auto zero) {
+            using T = decltype(zero);
+            return takes_packs(p, Pack<T>::size) ? body(Pack<T>(), branch) : body(Pack<T, 1>(), branch);
+        };
+        return p.type == p.branch_type ? choose(branch) : choose(number_t<decltype(branch)>());
     });
 }
 

@@ -12,8 +12,7 @@ THStatus th_cuda_reduce(th_call *call, const th_reduce *problem)
     case TH_FOLD_##name:                                                                                     \
         return WITH_##types(problem->slices.type[TH_SLICE], [&](auto zero) {                                 \
             using T = decltype(zero);                                                                        \
-            using Fold = Fold_##name<number_t<T>>;                                                           \
-            return launch_reduction(call, *problem, {reduce<Fold, T>, reduce_short<Fold, T>, sizeof(Fold)}); \
+            return launch_reduction(call, *problem, kernels_for<Fold_##name<number_t<T>>, T>()); \
         });
 #include "core/formulas/folds.def"
 #undef FOLD

@@ -9,6 +9,35 @@
 namespace thc
 {
 
+/* N small elements as whole words, which a Pack would take apart as they arrive. */
+template <typename T, int N>
+struct Packed {
+    Pack<uint32_t, N * sizeof(T) / 4> words;
+
+    __device__ T operator[](int k) const
+    {
+        T element;
+        memcpy(&element, reinterpret_cast<const char *>(words.at) + k * sizeof(T), sizeof(T));
+        return element;
+    }
+};
+
+/* Whether an item is too much work to unroll a batch of them. */
+template <typename Item>
+constexpr bool is_heavy = false;
+template <typename T, int N>
+constexpr bool is_heavy<Packed<T, N>> = N >= 8;
+
+/* Moves the items down by one, which a loop that is not unrolled can do in registers. */
+template <typename Item, int COUNT>
+__device__ void push(Item (&queue)[COUNT], Item last)
+{
+#pragma unroll
+    for (int i = 1; i < COUNT; i++)
+        queue[i - 1] = queue[i];
+    queue[COUNT - 1] = last;
+}
+
 /* Feeds `take` the items lane, lane + lanes, ... of every tile from `first` on, a tile being one batch of each lane. */
 template <int BATCH, typename Item, typename Take>
 __device__ void for_each_item(const Item *items, int64_t stride, int64_t count, int64_t first, int lanes, int parts,
@@ -21,12 +50,20 @@ __device__ void for_each_item(const Item *items, int64_t stride, int64_t count, 
         const Item *at = items + i * stride;
         Item batch[BATCH];
 #pragma unroll
-        for (int k = 0; k < BATCH; k++, at += gap)
+        for (int k = 0; k < BATCH && (k == 0 || k % 4 > 0 || k * lanes < left); k++, at += gap)
             batch[k] = k == 0 || k * lanes < left ? *at : Item();
+        if constexpr (is_heavy<Item>) {
+#pragma unroll 1
+            for (int k = 0; k < BATCH && k * lanes < left; k++) {
+                take(batch[0], i + k * lanes);
+                push(batch, batch[BATCH - 1]);
+            }
+        } else {
 #pragma unroll
-        for (int k = 0; k < BATCH; k++)
-            if (k == 0 || k * lanes < left)
-                take(batch[k], i + k * lanes);
+            for (int k = 0; k < BATCH && (k == 0 || k % 4 > 0 || k * lanes < left); k++)
+                if (k == 0 || k * lanes < left)
+                    take(batch[k], i + k * lanes);
+        }
     }
 }
 
@@ -48,11 +85,11 @@ __device__ void fold_run(const ReducePlan &plan, Fold &fold, const T *run, int l
 #pragma unroll 1
     for (int i = lane; i < head && part == 0; i += lanes)
         take(run[i], i);
-    for_each_item<BATCH>(reinterpret_cast<const Pack<T> *>(run + head), 1, packs, part * lanes * BATCH + lane, lanes,
-                         plan.inner_parts, [&](const Pack<T> &pack, int64_t i) {
+    for_each_item<BATCH>(reinterpret_cast<const Packed<T, N> *>(run + head), 1, packs, part * lanes * BATCH + lane, lanes,
+                         plan.inner_parts, [&](const Packed<T, N> &pack, int64_t i) {
 #pragma unroll
                              for (int k = 0; k < N; k++)
-                                 take(pack.at[k], head + i * N + k);
+                                 take(pack[k], head + i * N + k);
                          });
 #pragma unroll 1
     for (int64_t i = head + packs * N + lane; i < plan.length && part == 0; i += lanes)
@@ -115,8 +152,11 @@ __device__ void store_scalar(char *data, int64_t offset, th_type type, th_scalar
 }
 
 template <typename T, typename Fold>
-__device__ void store_results(const ReducePlan &plan, const Fold &fold, int64_t first, int64_t second)
+__device__ void store_results(const ReducePlan &plan, const Fold &fold, int64_t slice)
 {
+    int64_t offset[TH_MAX_OPERANDS];
+    plan.slices.at(slice, offset);
+    const int64_t first = offset[TH_FIRST_RESULT], second = offset[TH_SECOND_RESULT];
     th_scalar a = scalar_of(fold.a), b = scalar_of(fold.b);
     th_conclude(&plan.statistic, Fold::id, is_floating<T>, plan.length * plan.run_count, &a, &b);
     if (plan.data[TH_FIRST_RESULT])
@@ -128,15 +168,15 @@ __device__ void store_results(const ReducePlan &plan, const Fold &fold, int64_t 
 template <typename Fold, typename T>
 __global__ void THC_LAUNCH_BOUNDS(FOLD_THREADS, REDUCE_BLOCKS) reduce(const __grid_constant__ ReducePlan plan)
 {
-    await_turn();
     const int lane = plan.lanes.lane();
     const int64_t slice = (int64_t(blockIdx.z) * gridDim.x + blockIdx.x) * plan.lanes.slices() + plan.lanes.slice();
     Fold *partial = static_cast<Fold *>(plan.partial) + slice;
 
     Fold fold = {};
     int64_t offset[TH_MAX_OPERANDS];
+    plan.slices.at(th_min(slice, plan.slice_count - 1), offset);
+    await_turn();
     if (slice < plan.slice_count) {
-        plan.slices.at(slice, offset);
         const auto seed = number_t<T>(reinterpret_cast<const T *>(plan.data[TH_SEED])[offset[TH_SEED]]);
         fold.start(seed);
         if (plan.merging) {
@@ -165,26 +205,28 @@ __global__ void THC_LAUNCH_BOUNDS(FOLD_THREADS, REDUCE_BLOCKS) reduce(const __gr
         return;
     }
 
-    store_results<T>(plan, fold, offset[TH_FIRST_RESULT], offset[TH_SECOND_RESULT]);
+    store_results<T>(plan, fold, slice);
 }
 
-/* For evenly spaced slices of one run, so short that a thread needs several to keep enough loads in flight. */
+/* For slices of one run, so short that a thread needs several to keep enough loads in flight. */
 template <typename Fold, typename T>
 __global__ void __launch_bounds__(FOLD_THREADS) reduce_short(const __grid_constant__ ReducePlan plan)
 {
-    await_turn();
     const int64_t first = int64_t(blockIdx.x) * FOLD_THREADS * SHORT_SLICES + threadIdx.x;
-    const int64_t *gap = plan.slices.dim[0].stride;
-    const T *at[SHORT_SLICES];
+    int64_t offset[TH_MAX_OPERANDS];
+    const T *at[SHORT_SLICES], *seed_at[SHORT_SLICES];
+#pragma unroll 1
+    for (int s = 0; s < SHORT_SLICES; s++) {
+        plan.slices.at(th_min(first + s * FOLD_THREADS, plan.slice_count - 1), offset);
+        push(at, reinterpret_cast<const T *>(plan.data[TH_SLICE]) + offset[TH_SLICE]);
+        push(seed_at, reinterpret_cast<const T *>(plan.data[TH_SEED]) + offset[TH_SEED]);
+    }
+    await_turn();
     number_t<T> seeds[SHORT_SLICES];
     Fold folds[SHORT_SLICES] = {};
 #pragma unroll
-    for (int s = 0; s < SHORT_SLICES; s++) {
-        const int64_t slice = th_min(first + s * FOLD_THREADS, plan.slice_count - 1);
-        at[s] = reinterpret_cast<const T *>(plan.data[TH_SLICE]) + slice * gap[TH_SLICE];
-        seeds[s] = number_t<T>(reinterpret_cast<const T *>(plan.data[TH_SEED])[slice * gap[TH_SEED]]);
-        folds[s].start(seeds[s]);
-    }
+    for (int s = 0; s < SHORT_SLICES; s++)
+        folds[s].start(seeds[s] = number_t<T>(*seed_at[s]));
 #pragma unroll 2
     for (int i = 0; i < int(plan.length); i++)
 #pragma unroll
@@ -194,11 +236,65 @@ __global__ void __launch_bounds__(FOLD_THREADS) reduce_short(const __grid_consta
     const int64_t end = th_min(first + SHORT_SLICES * FOLD_THREADS, plan.slice_count);
 #pragma unroll 1
     for (int64_t slice = first; slice < end; slice += FOLD_THREADS) {
-        store_results<T>(plan, folds[0], slice * gap[TH_FIRST_RESULT], slice * gap[TH_SECOND_RESULT]);
-#pragma unroll
-        for (int s = 1; s < SHORT_SLICES; s++)
-            folds[s - 1] = folds[s];
+        store_results<T>(plan, folds[0], slice);
+        push(folds, Fold());
     }
+}
+
+/* For slices of one run of small elements, of which each COLUMNS are neighbours and aligned. A thread takes those
+ * together, and the block then deals them out again, so that results are stored side by side. */
+template <typename Fold, typename T>
+__global__ void THC_LAUNCH_BOUNDS(FOLD_THREADS, REDUCE_BLOCKS) reduce_columns(const __grid_constant__ ReducePlan plan)
+{
+    using Item = Packed<T, COLUMNS>;
+    __shared__ Fold shared[FOLD_THREADS][COLUMNS + 1];
+    const int lane = plan.lanes.lane(), lanes = plan.lanes.count(), width = plan.lanes.slices();
+    const int64_t first = int64_t(blockIdx.x) * width * COLUMNS, own = first + plan.lanes.slice() * COLUMNS;
+    int64_t offset[TH_MAX_OPERANDS];
+    plan.slices.at(th_min(own, plan.slice_count - COLUMNS), offset);
+    const Item *items = reinterpret_cast<const Item *>(reinterpret_cast<const T *>(plan.data[TH_SLICE]) + offset[TH_SLICE]);
+    await_turn();
+    const Item seeds = *items;
+    Fold folds[COLUMNS] = {};
+#pragma unroll
+    for (int k = 0; k < COLUMNS; k++)
+        folds[k].start(number_t<T>(seeds[k]));
+    for_each_item<PACKS_IN_BATCH>(items, plan.stride / COLUMNS, own < plan.slice_count ? plan.length : 0,
+                                  blockIdx.y * lanes * PACKS_IN_BATCH + lane, lanes, plan.inner_parts,
+                                  [&](const Item &item, int64_t i) {
+#pragma unroll
+                                      for (int k = 0; k < COLUMNS; k++)
+                                          folds[k].step(number_t<T>(item[k]), i, 0, 0);
+                                  });
+#pragma unroll
+    for (int k = 0; k < COLUMNS; k++)
+        shared[threadIdx.x][k] = folds[k];
+    __syncthreads();
+
+    const int count = int(th_min(width * COLUMNS, plan.slice_count - first));
+#pragma unroll 1
+    for (int column = threadIdx.x; column < count; column += FOLD_THREADS) {
+        Fold fold = shared[column / COLUMNS][column % COLUMNS];
+#pragma unroll 1
+        for (int thread = column / COLUMNS + width; thread < FOLD_THREADS; thread += width)
+            fold.merge(shared[thread][column % COLUMNS]);
+        if (gridDim.y > 1) {
+            static_cast<Fold *>(plan.partial)[blockIdx.y * plan.slice_count + first + column] = fold;
+            continue;
+        }
+        store_results<T>(plan, fold, first + column);
+    }
+}
+
+/* Only the usual folds, which need no seed to take a step, have reduce_columns. */
+template <typename Fold, typename T>
+ReduceKernels kernels_for()
+{
+    ReduceKernels kernels = {reduce<Fold, T>, reduce_short<Fold, T>, nullptr, sizeof(Fold)};
+    if constexpr ((is_narrow<T> || std::is_same_v<T, uint8_t>) &&
+                  (Fold::id == TH_FOLD_sum || Fold::id == TH_FOLD_range || Fold::id == TH_FOLD_argmax))
+        kernels.for_columns = reduce_columns<Fold, T>;
+    return kernels;
 }
 
 } // namespace thc

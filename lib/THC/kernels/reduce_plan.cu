@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "THC/kernels/knob.cuh"
 #include "THC/kernels/reduce_plan.cuh"
 #include "THC/runtime/mailbox.h"
 
@@ -22,61 +23,80 @@ int batches_to_double(int lane_bits, bool by_rows)
     return lane_bits == 0 && by_rows ? 2 : lane_bits < 3 ? 4 : lane_bits < WARP_BITS ? 8 : 16;
 }
 
-int64_t blocks_of(const ReducePlan &plan)
+/* `group` neighbouring slices share each thread. */
+int64_t blocks_of(const ReducePlan &plan, int group)
 {
-    return th_ceil_div(plan.slice_count, plan.lanes.slices());
+    return th_ceil_div(plan.slice_count / group, plan.lanes.slices());
 }
 
-void share_slices(ReducePlan &plan, const th_reduce &problem, int64_t resident_blocks)
+void share_slices(ReducePlan &plan, const th_reduce &problem, int processors, int group)
 {
     const int width = int(th_width(problem.slices.type[TH_SLICE]));
-    const bool by_rows = plan.slice_count == 1 || plan.stride < problem.slices.stride[0][TH_SLICE];
-    plan.packed = plan.stride == 1 && plan.length * width >= 16;
-    const int64_t batches =
-        th_ceil_div(plan.packed ? plan.length * width / 16 : plan.length, reduce_batch(width, plan.packed));
-    const auto inner_steps = [&] { return th_ceil_div(batches, 1 << plan.inner_bits); };
+    const bool by_rows = group == 1 && (plan.slice_count == 1 || plan.stride < problem.slices.stride[0][TH_SLICE]);
+    plan.packed = group == 1 && plan.stride == 1 && plan.length * width >= 16;
+    const int64_t items = plan.packed ? plan.length * width / 16 : plan.length;
+    const int batch = reduce_batch(width, plan.packed || group > 1);
+    const auto blocks = [&] { return blocks_of(plan, group); };
+    const auto inner_items = [&] { return th_ceil_div(items, 1 << plan.inner_bits); };
     const auto run_steps = [&] { return th_ceil_div(plan.run_count, 1 << (plan.lanes.bits - plan.inner_bits)); };
+    const auto steps = [&] { return th_ceil_div(inner_items(), batch) * run_steps(); };
 
     /* More lanes make accesses along a row wider, and those across columns narrower. */
-    const int column_bits = std::min(bits_for(problem.slices.size[0]), WARP_BITS + 1);
+    const int column_bits = std::min(bits_for(problem.slices.size[0] / group), group > 1 ? knob("F_GB", 4) : knob("F_CB", WARP_BITS + 1));
     const int most_bits = by_rows ? FOLD_THREAD_BITS : FOLD_THREAD_BITS - column_bits;
     for (plan.lanes.bits = plan.inner_bits = 0; plan.lanes.bits < most_bits; plan.lanes.bits++) {
-        const bool device_is_full = blocks_of(plan) >= resident_blocks;
-        if (inner_steps() * run_steps() < (device_is_full ? batches_to_double(plan.lanes.bits, by_rows) : 2))
+        /* Idle multiprocessors are worth even parts of batches, and room on busy ones is worth whole batches. */
+        const bool has_room = 2 * blocks() <= knob("F_ROOM", REDUCE_BLOCKS) * processors;
+        const bool splits_batch = 2 * blocks() <= knob("F_IDLE", 1) * processors && 4 * inner_items() > batch;
+        if (!splits_batch && steps() < (has_room ? 2 : batches_to_double(plan.lanes.bits, by_rows) * knob("F_DBL", 4) / 4))
             break;
-        plan.inner_bits += inner_steps() > 1;
+        plan.inner_bits += inner_items() > batch || run_steps() == 1;
     }
     plan.lanes.arrange(by_rows);
 
-    const int64_t parts =
-        th_max(1, th_min(resident_blocks * WAVES / blocks_of(plan), inner_steps() * run_steps() / BATCHES_PER_PART));
+    /* Once there is a second launch, it may as well put all multiprocessors to work. */
+    int64_t parts = th_min(processors * REDUCE_BLOCKS * WAVES / blocks(), steps() / knob("F_PART", BATCHES_PER_PART));
+    parts = parts > 1 ? th_max(parts, th_min(knob("F_SPREAD", 1) * processors / blocks(), steps())) : 1;
     plan.run_parts = int(th_min(parts, run_steps()));
     plan.inner_parts = int(parts / plan.run_parts);
 }
 
-THStatus launch_plan(th_call *call, void (*kernel)(ReducePlan), const ReducePlan &plan, int parts)
+bool has_columns(const ReducePlan &plan, const th_loop &slices)
 {
-    const int64_t layers = th_ceil_div(blocks_of(plan), INT32_MAX);
-    return launch(call, kernel, {dim3(th_ceil_div(blocks_of(plan), layers), parts, layers), FOLD_THREADS}, plan);
+    constexpr int FEWEST_COLUMNS = 8 * COLUMNS;
+    bool are_aligned = is_aligned(plan.data[TH_SLICE], COLUMNS * th_width(slices.type[TH_SLICE])) &&
+                       plan.stride % COLUMNS == 0 && slices.size[0] % COLUMNS == 0;
+    for (int d = 1; d < slices.rank; d++)
+        are_aligned &= slices.stride[d][TH_SLICE] % COLUMNS == 0;
+    return are_aligned && plan.run_count == 1 && slices.stride[0][TH_SLICE] == 1 && slices.size[0] >= FEWEST_COLUMNS &&
+           plan.slice_count <= INT32_MAX && plan.slice_count * plan.length >= int64_t(1) << knob("F_COLS", 19);
+}
+
+THStatus launch_plan(th_call *call, void (*kernel)(ReducePlan), const ReducePlan &plan, int parts, int group)
+{
+    const int64_t blocks = blocks_of(plan, group), layers = th_ceil_div(blocks, INT32_MAX);
+    return launch(call, kernel, {dim3(th_ceil_div(blocks, layers), parts, layers), FOLD_THREADS}, plan);
 }
 
 THStatus run(th_call *call, ReducePlan &plan, const th_reduce &problem, const ReduceKernels &kernels)
 {
-    if (plan.length < SHORT_LENGTH && plan.run_count == 1 && problem.slices.rank == 1) {
-        const unsigned blocks = th_ceil_div(plan.slice_count, FOLD_THREADS * SHORT_SLICES);
-        return launch(call, kernels.for_short_slices, {blocks, FOLD_THREADS}, plan);
-    }
-    share_slices(plan, problem, multiprocessors(call) * REDUCE_BLOCKS);
+    const int processors = multiprocessors(call);
+    const int group = kernels.for_columns && has_columns(plan, problem.slices) ? COLUMNS : 1;
+    const int64_t short_blocks = th_ceil_div(plan.slice_count, FOLD_THREADS * SHORT_SLICES);
+    if (group == 1 && plan.length < knob("F_SHORT", SHORT_LENGTH) && plan.run_count == 1 && short_blocks >= processors * knob("F_SB", 4) / 4)
+        return launch(call, kernels.for_short_slices, {unsigned(short_blocks), FOLD_THREADS}, plan);
+    share_slices(plan, problem, processors, group);
 
     const int parts = plan.inner_parts * plan.run_parts;
+    if (parts > 1)
+        TH_TRY(th_scratch(call, parts * plan.slice_count, kernels.fold_bytes, &plan.partial));
+    TH_TRY(launch_plan(call, group > 1 ? kernels.for_columns : kernels.general, plan, parts, group));
     if (parts == 1)
-        return launch_plan(call, kernels.general, plan, 1);
-    TH_TRY(th_scratch(call, parts * plan.slice_count, kernels.fold_bytes, &plan.partial));
-    TH_TRY(launch_plan(call, kernels.general, plan, parts));
+        return TH_OK;
     plan.merging = true;
     plan.lanes.bits = std::min(bits_for(th_ceil_div(parts, 4)), FOLD_THREAD_BITS);
     plan.lanes.arrange(false);
-    return launch_plan(call, kernels.general, plan, 1);
+    return launch_plan(call, kernels.general, plan, 1, 1);
 }
 
 } // namespace

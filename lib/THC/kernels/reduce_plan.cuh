@@ -8,11 +8,13 @@ namespace thc
 
 constexpr int REDUCE_BLOCKS = 4; /* on each multiprocessor */
 constexpr int SHORT_SLICES = 4;  /* for each thread of reduce_short */
+constexpr int COLUMNS = 8; /* for each thread of reduce_columns */
+constexpr int PACKS_IN_BATCH = 4;
 
 /* How many loads a thread has in flight: of 16-byte packs, or of single elements. */
 __host__ __device__ constexpr int reduce_batch(int width, bool packed)
 {
-    return packed ? (width < 4 ? width : 4) : width < 8 ? 16 : 8;
+    return packed ? PACKS_IN_BATCH : width < 8 ? 16 : 8;
 }
 
 struct ReducePlan {
@@ -35,6 +37,7 @@ struct ReducePlan {
 
 struct ReduceKernels {
     void (*general)(ReducePlan), (*for_short_slices)(ReducePlan);
+    void (*for_columns)(ReducePlan); /* may be NULL */
     size_t fold_bytes;
 };
 

@@ -8,6 +8,8 @@
 #include <cuda_pipeline_primitives.h>
 
 #include "THC/kernels/fold.cuh"
+#include "THC/kernels/knob.cuh"
+#include "core/base/copy.h"
 #include "core/ops/scan.h"
 
 using namespace thc;
@@ -19,6 +21,7 @@ namespace
 constexpr int SHORT_COLUMN = 8, SHORT_ROW = 3;
 /* A tree up to this size is worth having just to even out the last wave of blocks. */
 constexpr size_t SMALL_TREE_BYTES = 4 << 20;
+constexpr int SHORTEST_STRETCH = 5;
 constexpr int SCAN_BLOCKS = 5; /* on each multiprocessor, as shared memory allows */
 
 /* A stretch is odd, which keeps the lanes on different banks. */
@@ -267,12 +270,12 @@ __global__ void THC_LAUNCH_BOUNDS(FOLD_THREADS, SCAN_BLOCKS) scan(const __grid_c
 template <typename Fold, typename T>
 __global__ void __launch_bounds__(FOLD_THREADS) scan_short(const __grid_constant__ ScanPlan plan)
 {
-    await_turn();
     const int64_t slice = int64_t(blockIdx.x) * FOLD_THREADS + threadIdx.x;
+    int64_t offset[2];
+    plan.slices.at(th_min(slice, plan.slice_count - 1), offset);
+    await_turn();
     if (slice >= plan.slice_count)
         return;
-    int64_t offset[2];
-    plan.slices.at(slice, offset);
     const T *in = static_cast<const T *>(plan.in) + offset[0];
     T *out = static_cast<T *>(plan.out) + offset[1];
     T elements[SHORT_COLUMN];
@@ -285,9 +288,24 @@ __global__ void __launch_bounds__(FOLD_THREADS) scan_short(const __grid_constant
         *out = advance(fold, elements[k]);
 }
 
-void share_slices(ScanPlan &plan, const th_loop &slices)
+/* Unlike a memset, it starts while the kernel before it runs, and lets the next one do so. */
+__global__ void __launch_bounds__(FOLD_THREADS) clear_words(uint64_t *words, int64_t count)
 {
-    const int longest = longest_stretch(int(th_width(slices.type[0])));
+    await_turn();
+    if (const int64_t i = int64_t(blockIdx.x) * FOLD_THREADS + threadIdx.x; i < count)
+        words[i] = 0;
+}
+
+/* No lane takes more than `longest` elements of a tile, rounded up to an odd number. */
+void cut_tiles(ScanPlan &plan, int longest)
+{
+    const int64_t per_lane = th_ceil_div(plan.length, plan.lanes.count());
+    plan.stretch = int(th_ceil_div(per_lane, th_ceil_div(per_lane, longest))) | 1;
+    plan.tiles = th_ceil_div(per_lane, plan.stretch);
+}
+
+void share_slices(ScanPlan &plan, const th_loop &slices, int longest)
+{
     const bool by_rows = plan.slice_count == 1 || plan.in_stride < slices.stride[0][0];
     const int most_bits = FOLD_THREAD_BITS - (by_rows ? 0 : std::min(bits_for(slices.size[0]), WARP_BITS));
     /* Even a short row has a few lanes, to fill the sectors that they move. */
@@ -295,22 +313,22 @@ void share_slices(ScanPlan &plan, const th_loop &slices)
     plan.lanes.bits = std::clamp(bits_for(th_ceil_div(plan.length, longest)), least_bits, most_bits);
     plan.lanes.arrange(by_rows);
     plan.team_bits = plan.lanes.shift ? 0 : std::min(plan.lanes.bits, WARP_BITS);
-    const int64_t per_lane = th_ceil_div(plan.length, plan.lanes.count());
-    plan.stretch = int(th_ceil_div(per_lane, th_ceil_div(per_lane, longest))) | 1;
-    plan.tiles = th_ceil_div(per_lane, plan.stretch);
+    cut_tiles(plan, longest);
     plan.groups = uint32_t(th_ceil_div(plan.slice_count, plan.lanes.slices()));
 }
 
-/* 0 if there are slices enough for each block to take all the tiles of its own. */
-int64_t tree_nodes(const th_call *call, const ScanPlan &plan, size_t node_bytes)
+int64_t tree_nodes(const ScanPlan &plan)
 {
-    if (plan.tiles <= 2)
-        return 0;
     int64_t count = 0;
     for (int64_t nodes = plan.tiles; nodes > 0; nodes >>= plan.lanes.bits)
         count += nodes * plan.slice_count;
-    const double enough_blocks = count * node_bytes <= SMALL_TREE_BYTES ? 4 * SCAN_BLOCKS : 1.5;
-    return plan.groups < enough_blocks * multiprocessors(call) ? count : 0;
+    return count;
+}
+
+/* Not if there are slices enough for each block to take all the tiles of its own. */
+bool needs_tree(const th_call *call, const ScanPlan &plan, size_t node_bytes)
+{
+    return plan.tiles > 2 && plan.groups < (tree_nodes(plan) * node_bytes <= SMALL_TREE_BYTES ? 4 * SCAN_BLOCKS : 1.5) * multiprocessors(call);
 }
 
 THStatus launch_scan(th_call *call, const th_scan &problem, void (*kernel)(ScanPlan), void (*short_kernel)(ScanPlan),
@@ -331,17 +349,27 @@ THStatus launch_scan(th_call *call, const th_scan &problem, void (*kernel)(ScanP
     plan.ahead = 0;
     if (plan.length <= (plan.in_stride < slices.stride[0][0] ? SHORT_ROW : SHORT_COLUMN))
         return launch(call, short_kernel, {unsigned(th_ceil_div(plan.slice_count, FOLD_THREADS)), FOLD_THREADS}, plan);
-    share_slices(plan, slices);
-    const size_t tree_bytes = tree_nodes(call, plan, node_bytes) * node_bytes;
-    if (tree_bytes == 0)
+
+    /* Few elements are spread over more threads, unless that alone would call for a tree. */
+    const int longest = longest_stretch(int(th_width(slices.type[0])));
+    const int64_t threads = int64_t(multiprocessors(call)) * FOLD_THREADS * knob("S_FILL", 2) + 1;
+    const int spread = int(std::clamp<int64_t>(plan.slice_count * plan.length / threads, knob("S_MIN", SHORTEST_STRETCH), longest));
+    share_slices(plan, slices, longest);
+    const bool has_tree = needs_tree(call, plan, node_bytes);
+    share_slices(plan, slices, spread);
+    if (!has_tree) {
+        cut_tiles(plan, longest);
         return launch(call, kernel, {plan.groups, FOLD_THREADS}, plan);
+    }
+    const size_t tree_bytes = tree_nodes(plan) * node_bytes;
 
     /* A block waits for the slowest load of those before it, so loads had better hit L2. */
     const int blocks_ahead = multiprocessors(call) * 3 / 2;
-    plan.ahead = (int64_t(plan.stretch) << plan.lanes.bits) * ((blocks_ahead + plan.groups / 2) / plan.groups);
-    const size_t zeroed_bytes = tree_bytes + sizeof(uint64_t);
-    TH_TRY(th_scratch(call, 1, zeroed_bytes, &plan.tree));
-    TH_TRY(THC_STATUS(cudaMemsetAsync(plan.tree, 0, zeroed_bytes, thc_stream(call))));
+    if (plan.groups * plan.tiles > knob("S_PRE", SCAN_BLOCKS) * multiprocessors(call))
+        plan.ahead = (int64_t(plan.stretch) << plan.lanes.bits) * ((blocks_ahead + plan.groups / 2) / plan.groups);
+    const int64_t words = tree_bytes / sizeof(uint64_t) + 1;
+    TH_TRY(th_scratch(call, words, sizeof(uint64_t), &plan.tree));
+    TH_TRY(launch(call, clear_words, {unsigned(th_ceil_div(words, FOLD_THREADS)), FOLD_THREADS}, static_cast<uint64_t *>(plan.tree), words));
     plan.blocks_begun = reinterpret_cast<uint32_t *>(static_cast<char *>(plan.tree) + tree_bytes);
     return launch(call, kernel, {unsigned(plan.groups * plan.tiles), FOLD_THREADS}, plan);
 }
@@ -363,10 +391,28 @@ THStatus with_arithmetic(th_type type, Body body)
     return th_is_floating(type) ? with_floating_type(type, body) : with_width(type, body);
 }
 
+int innermost_dim(const th_view &view)
+{
+    int innermost = -1;
+    for (int d = 0; d < view.shape.rank; d++)
+        if (view.shape.size[d] > 1 && view.stride[d] > 0 && (innermost < 0 || view.stride[d] < view.stride[innermost]))
+            innermost = d;
+    return innermost;
+}
+
 } // namespace
 
-THStatus th_cuda_scan(th_call *call, const th_scan *problem)
+THStatus th_cuda_scan(th_call *call, const th_scan *given)
 {
+    /* The kernels would scatter single elements, where a copy transposes tiles. */
+    constexpr int64_t COUNT_WORTH_A_COPY = 1 << 18;
+    th_scan in_place = *given;
+    in_place.input = in_place.output;
+    const bool transposes = innermost_dim(*given->input) != innermost_dim(*given->output) &&
+                            th_count(&given->input->shape) >= COUNT_WORTH_A_COPY << knob("S_COPY", 0);
+    if (transposes)
+        TH_TRY(th_copy_view(call, given->output, given->input));
+    const th_scan *problem = transposes ? &in_place : given;
     const th_type type = problem->input->type;
     if (problem->fold == TH_FOLD_logsumexp)
         return with_floating_type(type, scan_by<Fold_logsumexp>(call, *problem));

@@ -48,7 +48,7 @@ __global__ void __launch_bounds__(THREADS)
 /* A pass that has no buffer to read or to write uses the slices' own operands. */
 struct Pass {
     int number, byte, tiles; /* tiles are those of one slice */
-    bool in_place;
+    bool in_place, has_payloads;
     const Counter *totals;
     Counter *tiles_begun; /* blocks take tiles in turn, so that none waits for one that has not begun */
     Counter *notes;       /* [tile][digit] */
@@ -200,7 +200,8 @@ __global__ void THC_LAUNCH_BOUNDS(MOVERS, 2) move_by_digit(const __grid_constant
         for (int i = threadIdx.x; i < count; i += MOVERS) {
             const int64_t to = tile.displacement[digit_of(slices, tile.element[i], pass.byte)] + i;
             elements[to] = tile.element[i];
-            payloads[to] = tile.payload[i];
+            if (pass.has_payloads)
+                payloads[to] = tile.payload[i];
         }
     };
     if (pass.to.elements)
@@ -209,15 +210,17 @@ __global__ void THC_LAUNCH_BOUNDS(MOVERS, 2) move_by_digit(const __grid_constant
         write_to(slice.values, slice.indices);
 }
 
+/* `dense_values` is NULL, or else the slices' values, which then get no indices and can serve as a buffer. */
 template <typename Bits, typename Payload>
-THStatus run_passes(th_call *call, const Slices &slices, bool in_place)
+THStatus run_passes(th_call *call, const Slices &slices, bool in_place, void *dense_values)
 {
     /* No pass may write what it reads, so a single one in place is done twice. */
     const int passes = int(th_max(sizeof(Bits), in_place ? 2 : 1));
-    Pass::Buffer buffer[2] = {};
-    for (int b = 0; b < th_min(2, passes - 1); b++) {
+    Pass::Buffer buffer[2] = {{}, {dense_values, nullptr}};
+    for (int b = 0; b < th_min(dense_values ? 1 : 2, passes - 1); b++) {
         TH_TRY(th_scratch(call, slices.count * slices.length, sizeof(Bits), &buffer[b].elements));
-        TH_TRY(th_scratch(call, slices.count * slices.length, sizeof(Payload), &buffer[b].payloads));
+        if (!dense_values)
+            TH_TRY(th_scratch(call, slices.count * slices.length, sizeof(Payload), &buffer[b].payloads));
     }
     const int tiles = int(th_ceil_div(slices.length, Tile<Bits, Payload>::SIZE));
     const int64_t total_count = slices.count * sizeof(Bits) * DIGITS, note_count = slices.count * tiles * DIGITS;
@@ -240,34 +243,37 @@ THStatus run_passes(th_call *call, const Slices &slices, bool in_place)
         const Pass::Buffer from = p > 0 ? buffer[(p - 1) % 2] : Pass::Buffer{},
                            to = p < passes - 1 ? buffer[p % 2] : Pass::Buffer{};
         TH_TRY(launch(call, kernel, grid, slices,
-                      {p, p % int(sizeof(Bits)), tiles, in_place, totals, tiles_begun + p, notes, from, to}));
+                      {p, p % int(sizeof(Bits)), tiles, in_place, !dense_values, totals, tiles_begun + p, notes, from, to}));
     }
     return TH_OK;
 }
 
-enum ModeStep { FIND_LONGEST, FIND_FIRST, WRITE_MODE };
+enum ModeStep { FIND_LONGEST, FIND_FIRST, FIND_INDEX, WRITE_MODE };
 
-/* The input is dense and sorted. Each slice has two records, which only grow: the length of its longest run, and the
- * distance from the start of the first such run to the end of the slice. */
+/* `sorted` has each slice's values in order. Each slice has three records, which only grow: the length of its longest run,
+ * and the distances to its end from the start of the first such run, and from the first of those values in the input. */
 template <typename Bits>
 __global__ void __launch_bounds__(THREADS)
-    find_mode(const __grid_constant__ Slices slices, const int64_t *indices, Counter *records, int parts, int step)
+    find_mode(const __grid_constant__ Slices slices, const Bits *sorted, Counter *records, int parts, int step)
 {
     await_turn();
     const int64_t number = blockIdx.x / parts, length = slices.length;
     const Slice<Bits> slice = slices.at<Bits>(number);
-    Counter *record = records + 2 * number;
+    Counter *record = records + WRITE_MODE * number;
     if (step == WRITE_MODE) {
-        slice.values[0] = slice.input[length - record[FIND_FIRST]];
-        slice.indices[0] = indices[(number + 1) * length - record[FIND_FIRST]];
+        slice.values[0] = slice.input[length - record[FIND_INDEX]];
+        slice.indices[0] = length - record[FIND_INDEX] + slices.index_base;
         return;
     }
-    const auto key_at = [&](int64_t i) { return key_of(slices.code, slice.input.data[i]); };
+    const auto key_at = [&](int64_t i) { return key_of(slices.code, sorted[number * length + i]); };
+    const int64_t longest = step == FIND_FIRST ? record[FIND_LONGEST] : 0;
+    const auto mode = key_at(step == FIND_INDEX ? length - record[FIND_FIRST] : 0);
     Counter best = 0;
     for (int64_t i = blockIdx.x % parts * THREADS + threadIdx.x; i < length; i += parts * THREADS) {
         if (step == FIND_LONGEST) {
             best = max(best, Counter(run_length(key_at, i, length)));
-        } else if (const int64_t last = i + record[FIND_LONGEST] - 1; last < length && key_at(i) == key_at(last)) {
+        } else if (step == FIND_FIRST ? i + longest <= length && key_at(i) == key_at(i + longest - 1)
+                                      : key_of(slices.code, slice.input[i]) == mode) {
             best = length - i;
             break;
         }
@@ -285,29 +291,26 @@ THStatus sort_long(th_call *call, const th_ordering &slices, bool in_place)
     const bool wide = in_place || slices.length > UINT32_MAX;
     return with_width(slices.loop.type[TH_ORDER_INPUT], [&](auto zero) {
         using Bits = decltype(zero);
-        return (wide ? run_passes<Bits, uint64_t> : run_passes<Bits, uint32_t>)(call, Slices(slices), in_place);
+        return (wide ? run_passes<Bits, uint64_t> : run_passes<Bits, uint32_t>)(call, Slices(slices), in_place, nullptr);
     });
 }
 
 THStatus mode_long(th_call *call, const th_ordering &slices)
 {
-    th_ordering sorting = slices, sorted = slices;
+    th_ordering sorting = slices;
     TH_TRY(redirect_to_scratch(call, sorting, TH_ORDER_VALUES, slices.length));
-    TH_TRY(redirect_to_scratch(call, sorting, TH_ORDER_INDICES, slices.length));
-    TH_TRY(sort_long(call, sorting, false));
-    th_read_values_of(&sorted, &sorting);
-
     const int64_t count = slices.loop.count;
     const int parts = int(th_min(slices.length / THREADS, th_ceil_div(8 * multiprocessors(call), count)));
-    const auto *indices = reinterpret_cast<const int64_t *>(sorting.loop.data[TH_ORDER_INDICES]);
     Counter *records;
-    TH_TRY(zeroed_counters(call, 2 * count, &records));
+    TH_TRY(zeroed_counters(call, WRITE_MODE * count, &records));
     return with_width(slices.loop.type[TH_ORDER_INPUT], [&](auto zero) {
-        const auto kernel = find_mode<decltype(zero)>;
-        for (const int step : {FIND_LONGEST, FIND_FIRST})
-            TH_TRY(launch(call, kernel, {unsigned(count * parts), THREADS}, Slices(sorted), indices, records, parts,
-                          step));
-        return launch(call, kernel, {unsigned(count), 1}, Slices(sorted), indices, records, 1, WRITE_MODE);
+        using Bits = decltype(zero);
+        Bits *sorted = reinterpret_cast<Bits *>(sorting.loop.data[TH_ORDER_VALUES]);
+        TH_TRY((run_passes<Bits, uint32_t>)(call, Slices(sorting), false, sorted));
+        const auto kernel = find_mode<Bits>;
+        for (const int step : {FIND_LONGEST, FIND_FIRST, FIND_INDEX})
+            TH_TRY(launch(call, kernel, {unsigned(count * parts), THREADS}, Slices(slices), sorted, records, parts, step));
+        return launch(call, kernel, {unsigned(count), 1}, Slices(slices), sorted, records, 1, WRITE_MODE);
     });
 }
 

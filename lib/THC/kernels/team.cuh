@@ -23,24 +23,52 @@ struct Greater {
     }
 };
 
-/* Over each `team` consecutive threads: a power of two up to a warp, or else the whole block, of whole warps. */
-template <typename T, typename Op>
-__device__ T across_team(T value, int team, T identity, Op op)
+/* Two numbers that are reduced together. */
+template <typename Number>
+struct alignas(2 * sizeof(Number)) Couple {
+    Number first, second;
+
+    __device__ Couple operator+(Couple other) const { return {first + other.first, second + other.second}; }
+};
+
+template <typename T>
+__device__ T of_partner(T value, int offset)
 {
-    for (int offset = min(team, WARP) / 2; offset > 0; offset /= 2)
-        value = op(value, __shfl_xor_sync(ALL_LANES, value, offset));
+    return __shfl_xor_sync(ALL_LANES, value, offset);
+}
+
+template <typename Number>
+__device__ Couple<Number> of_partner(Couple<Number> value, int offset)
+{
+    return {of_partner(value.first, offset), of_partner(value.second, offset)};
+}
+
+/* Over the least power of two of consecutive lanes that is `lanes` or more, or else the warp. */
+template <typename T, typename Op>
+__device__ T across_lanes(T value, int lanes, Op op)
+{
+#pragma unroll
+    for (int offset = WARP / 2; offset > 0; offset /= 2)
+        if (offset < lanes)
+            value = op(value, of_partner(value, offset));
+    return value;
+}
+
+/* Over each `team` consecutive threads: a power of two up to a warp, or else whole warps, from the thread `first`. */
+template <typename T, typename Op>
+__device__ T across_team(T value, int team, T identity, Op op, unsigned first = 0)
+{
+    value = across_lanes(value, team, op);
     if (team <= WARP)
         return value;
     __shared__ T of_warp[WARP];
-    const int lane = threadIdx.x % WARP;
-    if (lane == 0)
+    if (threadIdx.x % WARP == 0)
         of_warp[threadIdx.x / WARP] = value;
     __syncthreads();
-    value = lane < team / WARP ? of_warp[lane] : identity;
+    const unsigned warps = unsigned(team) / WARP, warp = threadIdx.x & ALL_LANES >> __clz(int(warps - 1));
+    value = warp < warps ? of_warp[first / WARP + warp] : identity;
     __syncthreads();
-    for (int offset = WARP / 2; offset > 0; offset /= 2)
-        value = op(value, __shfl_xor_sync(ALL_LANES, value, offset));
-    return value;
+    return across_lanes(value, int(warps), op);
 }
 
 /* Over each column, where the block's THREADS threads form rows of `width`, a power of two. */

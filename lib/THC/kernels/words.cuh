@@ -40,15 +40,36 @@ struct Words {
         return result;
     }
 
-    /* Rounds and stores value(k) for each k. */
+    /* value(k) for each k, rounded. */
+    template <typename Value>
+    __device__ static Words of(Value value)
+    {
+        Words result;
+#pragma unroll
+        for (int k = 0; k < N; k += 1 + paired) {
+            if constexpr (!paired)
+                result.words.at[k] = T(value(k));
+            else if constexpr (std::is_same_v<T, __half>)
+                result.words.at[k / 2] = bits_of(__floats2half2_rn(value(k), value(k + 1)));
+            else
+                result.words.at[k / 2] = bits_of(__floats2bfloat162_rn(value(k), value(k + 1)));
+        }
+        return result;
+    }
+
+    __device__ void store(T *to) const { *reinterpret_cast<Words *>(to) = *this; }
+
     template <typename Value>
     __device__ static void store(T *to, Value value)
     {
-        Pack<T, N> result;
-#pragma unroll
-        for (int k = 0; k < N; k++)
-            result.at[k] = T(value(k));
-        *reinterpret_cast<Pack<T, N> *>(to) = result;
+        of(value).store(to);
+    }
+
+private:
+    template <typename Pair>
+    __device__ static uint32_t bits_of(Pair pair)
+    {
+        return *reinterpret_cast<const uint32_t *>(&pair);
     }
 };
 

@@ -135,6 +135,11 @@ static void set_if_wanted(THXScope *s, output out, thx_number value)
         thx_set(s, out.written, value);
 }
 
+static double rms_epsilon(double eps, THXType type)
+{
+    return !isnan(eps) ? eps : type == THX_DOUBLE ? DBL_EPSILON : FLT_EPSILON;
+}
+
 /* The results are the norm and its statistics, which are wide unless they are `native`. */
 static void standardize(THXScope *s, THXTensor *const results[3], const THXTensor *input, const THXTensor *weight,
                         const THXTensor *bias, const layout *l, double eps, bool native)
@@ -150,8 +155,7 @@ static void standardize(THXScope *s, THXTensor *const results[3], const THXTenso
     const output y = output_for(s, results[0], "result", &input->shape, type, &l->input, type);
     const output mean = output_for(s, results[1], "mean", &l->statistics, saved, &l->rows, wide);
     const output rstd = output_for(s, results[2], "rstd", &l->statistics, saved, &l->rows, wide);
-    if (l->kind == RMS_NORM && isnan(eps))
-        eps = wide == THX_DOUBLE ? DBL_EPSILON : FLT_EPSILON;
+    eps = l->kind == RMS_NORM ? rms_epsilon(eps, type) : eps;
 
 #define LAYER_ARGUMENTS OUT(y.written), OUT(mean.written), OUT(rstd.written), IN(x), IN(w), IN(b)
 #define RMS_ARGUMENTS OUT(y.written), OUT(rstd.written), IN(x), IN(w)
@@ -215,6 +219,103 @@ static void differentiate(THXScope *s, THXTensor *const results[3], const bool *
 #undef RMS_ARGUMENTS
     settle(s, dw);
     settle(s, db);
+}
+
+/* Residual connections. Their typed functions take vectors of the sum's type. */
+
+static bool check_branch_type(THXScope *s, THXType branch, const THXTensor *input)
+{
+    return CHECK(branch == input->type || (thx_is_narrow(branch) && input->type == THX_FLOAT),
+                 "the result cannot be %s for a sum that is %s", THXType_name(branch), THXType_name(input->type));
+}
+
+static bool check_connection(THXScope *s, const THXTensor *input, const THXTensor *addend, const THXTensor *weight,
+                             const THXTensor *bias, bool centred, THXType branch)
+{
+    return CHECK_FLOATING(input) && check_branch_type(s, branch, input) &&
+           CHECK(centred || !bias, "RMS norm has no bias") &&
+           (!addend || (CHECK_TYPE(addend, branch) && CHECK_SHAPE(addend, &input->shape))) &&
+           (!weight || CHECK_TYPE(weight, input->type)) && (!bias || CHECK_TYPE(bias, input->type));
+}
+
+static void add_then_norm(THXScope *s, THXTensor **result, THXTensor **sum, THXTensor **mean, THXTensor **rstd,
+                          const THXTensor *input, const THXTensor *addend, thx_integers normalized_shape,
+                          const THXTensor *weight, const THXTensor *bias, double eps, bool centred, THXType dtype)
+{
+    const THXType branch = thx_type_or(s, dtype, input->type);
+    STOP_UNLESS(check_connection(s, input, addend, weight, bias, centred, branch));
+    *sum = addend ? thx_add(s, input, addend) : thx_clone(s, input);
+    if (centred)
+        DO(THX_fused_layer_norm(*result, *mean, *rstd, *sum, LIST(normalized_shape), weight, bias, eps));
+    else
+        DO(THX_fused_rms_norm(*result, *rstd, *sum, LIST(normalized_shape), weight, eps));
+    *result = (THXTensor *)thx_as_type(s, *result, branch);
+}
+
+static void add_norm(THXScope *s, THXTensor *result, THXTensor *sum, THXTensor *mean, THXTensor *rstd,
+                     const THXTensor *input, const THXTensor *addend, thx_integers normalized_shape,
+                     const THXTensor *weight, const THXTensor *bias, double eps, bool centred, THXType dtype)
+{
+    const THXType type = input->type, wide = thx_wide_type(type), branch = thx_type_or(s, dtype, type);
+    STOP_UNLESS(check_connection(s, input, addend, weight, bias, centred, branch));
+    REQUIRE(result, "result is NULL");
+    const layout *l = LAYERS;
+    const THXTensor *w = as_vector(s, CHECKED(weight, &l->weights), type),
+                    *b = as_vector(s, CHECKED(bias, &l->weights), type);
+    const THXTensor *x = shaped(s, input, &l->input), *other = shaped(s, addend, &l->input);
+    if (sum && !addend)
+        DELIVER(sum, input, THX_SAME_TYPE);
+    const output y = output_for(s, result, "result", &input->shape, branch, &l->input, branch);
+    const output total = output_for(s, addend ? sum : NULL, "sum", &input->shape, type, &l->input, type);
+    const output means = output_for(s, centred ? mean : NULL, "mean", &l->statistics, wide, &l->rows, wide);
+    const output rstds = output_for(s, rstd, "rstd", &l->statistics, wide, &l->rows, wide);
+    eps = centred ? eps : rms_epsilon(eps, type);
+
+#define ARGUMENTS OUT(y.written), OUT(total.written), OUT(means.written), OUT(rstds.written), IN(x), IN(other), IN(w), IN(b)
+    if (thx_count(&input->shape) == 0) {
+        set_if_wanted(s, means, 0);
+        set_if_wanted(s, rstds, NAN);
+    } else if (branch == type) {
+        THX_TYPED(FLOATS, type, addNorm, ARGUMENTS, eps, centred);
+    } else {
+        THX_TYPED(NARROWS, branch, addNormMixed, ARGUMENTS, eps, centred);
+    }
+#undef ARGUMENTS
+}
+
+static void add_norm_backward(THXScope *s, THXTensor *grad_input, THXTensor *grad_addend, THXTensor *grad_weight,
+                              THXTensor *grad_bias, const THXTensor *grad_out, const THXTensor *grad_sum,
+                              const THXTensor *sum, thx_integers normalized_shape, const THXTensor *mean,
+                              const THXTensor *rstd, const THXTensor *weight)
+{
+    const THXTensor *input = sum;
+    const THXType type = sum->type, branch = grad_out->type;
+    const layout *l = LAYERS;
+    STOP_UNLESS(check_branch_type(s, branch, sum) && CHECK_SHAPE(grad_out, &sum->shape) &&
+                (!grad_sum || (CHECK_TYPE(grad_sum, type) && CHECK_SHAPE(grad_sum, &sum->shape))) &&
+                (!weight || CHECK_TYPE(weight, type)) && CHECK(grad_input, "grad_input is NULL"));
+    mean = shaped(s, VECTOR(mean, &l->statistics), &l->rows);
+    rstd = shaped(s, VECTOR(rstd, &l->statistics), &l->rows);
+    const THXTensor *x = shaped(s, sum, &l->input), *g = shaped(s, grad_out, &l->input),
+                    *other = shaped(s, grad_sum, &l->input), *w = as_vector(s, CHECKED(weight, &l->weights), type);
+    const thx_shape *channels = THX_SHAPE(thx_count(&l->weights));
+    const output dx = output_for(s, grad_input, "grad_input", &sum->shape, type, &l->input, type);
+    const output da = output_for(s, grad_addend, "grad_addend", &sum->shape, branch, &l->input, branch);
+    const output dw = output_for(s, grad_weight, "grad_weight", &l->weights, type, channels, type);
+    const output db = output_for(s, grad_bias, "grad_bias", &l->weights, type, channels, type);
+
+#define ARGUMENTS OUT(dw.written), OUT(db.written), IN(g), IN(other), IN(x), IN(mean), IN(rstd), IN(w)
+    if (thx_count(&sum->shape) == 0) {
+        set_if_wanted(s, dw, 0);
+        set_if_wanted(s, db, 0);
+    } else if (branch == type) {
+        THX_TYPED(FLOATS, type, addNormBackward, OUT(dx.written), ARGUMENTS);
+        if (da.written)
+            thx_assign(s, da.written, dx.written);
+    } else {
+        THX_TYPED(NARROWS, branch, addNormMixedBackward, OUT(dx.written), OUT(da.written), ARGUMENTS);
+    }
+#undef ARGUMENTS
 }
 
 /* A copy of a vector of the channels for each sample, or NULL. */

@@ -161,29 +161,50 @@ static const THXTensor *as_rows(THXScope *s, const classes *c)
     return thx_reshaped(s, thx_movedim(s, c->logits, THX_DIMS(c->dim), THX_DIMS(-1)), rows);
 }
 
+static THXTensor *room_for_losses(THXScope *s, const classes *c)
+{
+    return thx_blank(s, THX_SHAPE(thx_count(&c->each)), thx_wide_type(c->logits->type));
+}
+
 /* The wide loss of each target, as a vector. `log_sum_exp` is NULL, or [targets x 2]. */
 static THXTensor *target_losses(THXScope *s, const classes *c, const THXTensor *log_sum_exp, int64_t ignore_index)
 {
-    THXTensor *losses = thx_blank(s, THX_SHAPE(thx_count(&c->each)), thx_wide_type(c->logits->type));
+    THXTensor *losses = room_for_losses(s, c);
     const THXTensor *rows = as_rows(s, c), *targets = thx_reshaped(s, c->target, &losses->shape);
     if (thx_count(&c->each) > 0)
         THX_TYPED(FLOATS, rows->type, crossEntropy, OUT(losses), OUT(log_sum_exp), IN(rows), IN(targets), ignore_index);
     return losses;
 }
 
+/* What a mean divides by, or NULL for another reduction. */
+static const THXTensor *divisor_of(THXScope *s, const classes *c, int64_t reduction, int64_t ignore_index)
+{
+    return reduction == THX_REDUCE_MEAN ? thx_counted_targets(s, c->target, ignore_index) : NULL;
+}
+
+static THXTensor *reduced(THXScope *s, const classes *c, const THXTensor *losses, int64_t reduction,
+                          const THXTensor *divisor)
+{
+    if (reduction == THX_REDUCE_NONE)
+        return thx_viewed(s, losses, &c->each);
+    THXTensor *sum = total(s, losses, THX_AUTO);
+    return divisor ? thx_div_(s, sum, divisor) : sum;
+}
+
 static THXTensor *reduced_loss(THXScope *s, const classes *c, const THXTensor *log_sum_exp, int64_t reduction,
                                int64_t ignore_index)
 {
     const THXTensor *losses = target_losses(s, c, log_sum_exp, ignore_index);
-    if (reduction == THX_REDUCE_NONE)
-        return thx_viewed(s, losses, &c->each);
-    THXTensor *sum = total(s, losses, THX_AUTO);
-    return reduction == THX_REDUCE_MEAN ? thx_div_(s, sum, thx_counted_targets(s, c->target, ignore_index)) : sum;
+    return reduced(s, c, losses, reduction, divisor_of(s, c, reduction, ignore_index));
 }
 
-static THXTensor *room_for_log_sum_exp(THXScope *s, const classes *c)
+static void unreduced_loss(THXScope *s, THXTensor *result, const classes *c, int64_t ignore_index)
 {
-    return thx_blank(s, THX_SHAPE(thx_count(&c->each), 2), thx_wide_type(c->logits->type));
+    const thx_shape *each = THX_SHAPE(thx_count(&c->each));
+    const THXTensor *rows = as_rows(s, c), *targets = thx_reshaped(s, c->target, each);
+    const THXTensor *losses = thx_viewed(s, OUTPUT(result, &c->each, rows->type, THX_CONTIGUOUS), each);
+    if (thx_count(each) > 0)
+        THX_TYPED(FLOATS, rows->type, crossEntropyRounded, OUT(losses), IN(rows), IN(targets), ignore_index);
 }
 
 static void cross_entropy(THXScope *s, THXTensor *result, const THXTensor *input, const THXTensor *target,
@@ -191,7 +212,10 @@ static void cross_entropy(THXScope *s, THXTensor *result, const THXTensor *input
 {
     classes c;
     STOP_UNLESS(read_classes(s, &c, input, target, NULL, reduction));
-    DELIVER(result, thx_converted(s, reduced_loss(s, &c, NULL, reduction, ignore_index), input->type), THX_SAME_TYPE);
+    if (reduction == THX_REDUCE_NONE)
+        unreduced_loss(s, result, &c, ignore_index);
+    else
+        DELIVER(result, thx_converted(s, reduced_loss(s, &c, NULL, reduction, ignore_index), input->type), THX_SAME_TYPE);
 }
 
 static void fused_cross_entropy(THXScope *s, THXTensor *loss, THXTensor *log_sum_exp, const THXTensor *input,
@@ -199,30 +223,60 @@ static void fused_cross_entropy(THXScope *s, THXTensor *loss, THXTensor *log_sum
 {
     classes c;
     STOP_UNLESS(read_classes(s, &c, input, target, NULL, reduction));
-    const THXTensor *saved = room_for_log_sum_exp(s, &c);
+    const THXTensor *saved = thx_blank(s, THX_SHAPE(thx_count(&c.each), 2), thx_wide_type(input->type));
     DELIVER(loss, reduced_loss(s, &c, saved, reduction, ignore_index), THX_SAME_TYPE);
     DELIVER(log_sum_exp, thx_viewed(s, saved, EXTENDED(&c.each, 2)), THX_SAME_TYPE);
 }
 
-/* `gradient` is that of the loss, in the wide type. */
-static void logit_gradient(THXScope *s, THXTensor *result, const classes *c, const THXTensor *gradient,
-                           const THXTensor *log_sum_exp, int64_t reduction, int64_t ignore_index)
+/* The gradient of each target's loss, as a vector. `gradient` is that of the reduced loss, in the wide type. */
+static const THXTensor *target_scales(THXScope *s, const classes *c, const THXTensor *gradient,
+                                      const THXTensor *divisor)
+{
+    gradient = divisor ? thx_div(s, gradient, divisor) : gradient;
+    return thx_reshaped(s, thx_expanded(s, gradient, &c->each), THX_SHAPE(thx_count(&c->each)));
+}
+
+/* Takes the log-sum-exp from the forward pass, or else makes that pass too, for `losses`. */
+static void write_slopes(THXScope *s, const THXTensor *out, const THXTensor *losses, const classes *c,
+                         const THXTensor *scales, const THXTensor *log_sum_exp, int64_t ignore_index)
 {
     const int64_t count = thx_count(&c->each);
-    if (reduction == THX_REDUCE_MEAN)
-        gradient = thx_div(s, gradient, thx_counted_targets(s, c->target, ignore_index));
-    const THXTensor *scales = thx_reshaped(s, thx_expanded(s, gradient, &c->each), THX_SHAPE(count));
     const THXTensor *rows = as_rows(s, c), *targets = thx_reshaped(s, c->target, THX_SHAPE(count));
-    const THXTensor *saved = thx_reshaped(s, log_sum_exp, THX_SHAPE(count, 2));
-    const THXTensor *out = OUTPUT(result, &c->logits->shape, c->logits->type, THX_ONE_CALL);
+    const THXTensor *saved = log_sum_exp ? thx_reshaped(s, log_sum_exp, THX_SHAPE(count, 2)) : NULL;
     STOP_UNLESS(thx_ok(s) && count > 0);
     const THXTensor *classes_last = thx_movedim(s, out, THX_DIMS(c->dim), THX_DIMS(-1));
     const THXTensor *view = thx_viewed(s, classes_last, &rows->shape),
                     *y = view ? view : thx_blank(s, &rows->shape, out->type);
-    THX_TYPED(FLOATS, out->type, crossEntropyBackward, OUT(y), IN(scales), IN(rows), IN(targets), IN(saved),
-              ignore_index);
+    if (saved)
+        THX_TYPED(FLOATS, out->type, crossEntropyBackward, OUT(y), IN(scales), IN(rows), IN(targets), IN(saved),
+                  ignore_index);
+    else
+        THX_TYPED(FLOATS, out->type, crossEntropyWithGradient, OUT(losses), OUT(y), IN(scales), IN(rows), IN(targets),
+                  ignore_index);
     if (!view)
         thx_assign(s, classes_last, thx_viewed(s, y, &classes_last->shape));
+}
+
+/* `log_sum_exp` may be NULL. */
+static void logit_gradient(THXScope *s, THXTensor *result, const classes *c, const THXTensor *gradient,
+                           const THXTensor *log_sum_exp, int64_t reduction, int64_t ignore_index)
+{
+    const THXTensor *scales = target_scales(s, c, gradient, divisor_of(s, c, reduction, ignore_index));
+    const THXTensor *out = OUTPUT(result, &c->logits->shape, c->logits->type, THX_ONE_CALL);
+    write_slopes(s, out, log_sum_exp ? NULL : room_for_losses(s, c), c, scales, log_sum_exp, ignore_index);
+}
+
+static void cross_entropy_into_gradient(THXScope *s, THXTensor *loss, const THXTensor *grad_output, THXTensor *input,
+                                        const THXTensor *target, int64_t reduction, int64_t ignore_index)
+{
+    classes c;
+    STOP_UNLESS(read_classes(s, &c, input, target, NULL, reduction) &&
+                CHECK_TYPE(grad_output, thx_wide_type(input->type)) && CHECK_SHAPE(grad_output, &c.loss_shape) &&
+                thx_check_writable(s, input, "input"));
+    const THXTensor *divisor = divisor_of(s, &c, reduction, ignore_index), *losses = room_for_losses(s, &c);
+    const THXTensor *out = OUTPUT(loss, &c.loss_shape, grad_output->type, THX_SAME_TYPE);
+    write_slopes(s, c.logits, losses, &c, target_scales(s, &c, grad_output, divisor), NULL, ignore_index);
+    thx_assign(s, out, reduced(s, &c, losses, reduction, divisor));
 }
 
 static void fused_cross_entropy_backward(THXScope *s, THXTensor *result, const THXTensor *grad_output,
@@ -243,11 +297,9 @@ static void cross_entropy_backward(THXScope *s, THXTensor *result, const THXTens
     classes c;
     STOP_UNLESS(read_classes(s, &c, input, target, NULL, reduction) &&
                 (!grad_output || (CHECK_TYPE(grad_output, input->type) && CHECK_SHAPE(grad_output, &c.loss_shape))));
-    const THXTensor *saved = room_for_log_sum_exp(s, &c);
-    target_losses(s, &c, saved, ignore_index);
     const THXTensor *gradient =
-        grad_output ? WIDE(grad_output, input->type) : thx_filled(s, THX_SCALAR_SHAPE, saved->type, 1);
-    logit_gradient(s, result, &c, gradient, saved, reduction, ignore_index);
+        grad_output ? WIDE(grad_output, input->type) : thx_filled(s, THX_SCALAR_SHAPE, thx_wide_type(input->type), 1);
+    logit_gradient(s, result, &c, gradient, NULL, reduction, ignore_index);
 }
 
 #include "ops/softmax.inc"

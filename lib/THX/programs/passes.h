@@ -5,4 +5,5 @@
 
 void thx_simplify(THXScope *s, THXProgram *draft, int64_t *room);
 void thx_fold(THXScope *s, THXProgram *draft, int64_t *room);
+void thx_join_rows(THXScope *s, THXProgram *draft, int64_t *room);
 void thx_fuse(THXScope *s, THXProgram *draft, int64_t *room);

@@ -92,7 +92,8 @@ static void run_passes(THXScope *s, const THXProgram *p, thx_plan *plan)
                  {THX_PASS_FUSE, thx_fuse},
                  {THX_PASS_SIMPLIFY, thx_simplify},
                  {THX_PASS_FOLD, thx_fold},
-                 {THX_PASS_FUSE, thx_fuse}};
+                 {THX_PASS_FUSE, thx_fuse},
+                 {THX_PASS_FUSE, thx_join_rows}};
     const int64_t before = room_for_constants(p);
     int64_t room = before;
     for (int i = 0; i < TH_COUNT_OF(order) && thx_ok(s); i++) {

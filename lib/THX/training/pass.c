@@ -1,5 +1,6 @@
 #include "THX/training/pass.h"
 
+#include "THX/call/recording.h"
 #include "THX/training/history.h"
 #include "THX/training/leaf.h"
 #include "THX/training/modes.h"
@@ -152,7 +153,8 @@ static void add_to(THXScope *s, task *receiver, int output, const THXTensor *gra
         thx_fail(s, TH_NO_MEMORY, "out of host memory for a backward pass");
     STOP_UNLESS(receiver->sums && thx_ok(s));
     THXTensor *sum = receiver->sums[output];
-    if (sum && !THXTape_isEnabled() && thx_is_alone(sum)) {
+    /* A program's passes can join a sum to the op that makes its term, but not a write. */
+    if (sum && !THXTape_isEnabled() && !thx_is_recording() && thx_is_alone(sum)) {
         thx_add_(s, sum, gradient);
         return;
     }

@@ -80,6 +80,17 @@ static THStatus as_rows(th_call *call, th_view *view, int64_t length, const void
     return TH_OK;
 }
 
+/* A lone row's sum may be written where a vector lies, before that is read. */
+static THStatus keep_from_sum(th_call *call, const struct th_normalize *p, const void **vector)
+{
+    if (!p->addend || !*vector || (*vector != p->sum && *vector != p->out))
+        return TH_OK;
+    th_view view = th_dense_view((void *)*vector, p->vector_type, call->device, TH_SHAPE(p->length));
+    TH_TRY(th_make_private(call, &view, view.type));
+    *vector = view.data;
+    return TH_OK;
+}
+
 THStatus th_norm_forward(th_call *call, const th_norm_args *args, double eps)
 {
     norm n;
@@ -87,11 +98,18 @@ THStatus th_norm_forward(th_call *call, const th_norm_args *args, double eps)
     TH_TRY(read_input(call, args, &n));
     TH_TRY(read_if_given(call, args->weight, &n.channels, &p->weight));
     TH_TRY(read_if_given(call, args->bias, &n.channels, &p->bias));
+    TH_TRY(read_if_given(call, args->addend, &n.input.shape, &p->addend));
+    TH_REQUIRE(args->addend.tensor || !args->sum.tensor, args->sum.position, "%s must be NULL without an addend",
+               args->sum.name);
     TH_TRY(write_array(call, args->result, &n.input.shape, TH_IN_PLACE, &p->out));
+    TH_TRY(write_if_given(call, args->sum, &n.input.shape, TH_IN_PLACE, &p->sum));
+    TH_TRY(keep_from_sum(call, p, &p->weight));
+    TH_TRY(keep_from_sum(call, p, &p->bias));
     TH_TRY(write_if_given(call, args->mean, &n.statistics, 0, &p->mean));
     TH_TRY(write_if_given(call, args->rstd, &n.statistics, 0, &p->rstd));
     TH_TRY(as_rows(call, &n.input, p->length, &p->values, &p->values_stride));
     p->eps = eps;
+    p->branch_type = args->result.type;
     return call->backend->normalize(call, p);
 }
 
@@ -151,9 +169,13 @@ THStatus th_norm_backward(th_call *call, const th_norm_args *args)
         TH_TRY(read_array(call, args->mean, &n.statistics, (const void **)&p->mean));
     TH_TRY(read_array(call, args->rstd, &n.statistics, (const void **)&p->rstd));
     TH_TRY(read_if_given(call, args->weight, &n.channels, &p->weight));
-    TH_TRY(write_if_given(call, args->result, &n.input.shape, TH_IN_PLACE, &p->out));
+    TH_TRY(read_if_given(call, args->addend, &n.input.shape, &p->addend));
+    if (args->result.tensor || args->addend.tensor || args->rounded.tensor)
+        TH_TRY(write_array(call, args->result, &n.input.shape, TH_IN_PLACE, &p->out));
+    TH_TRY(write_if_given(call, args->rounded, &n.input.shape, TH_IN_PLACE, &p->rounded));
     TH_TRY(write_if_given(call, args->weight_gradient, &n.channels, 0, &of_vectors[0]));
     TH_TRY(write_if_given(call, args->bias_gradient, &n.channels, 0, &of_vectors[1]));
+    p->branch_type = gradient.type;
 
     const bool by_channel = args->kind == TH_GROUP_NORM && (of_vectors[0] || of_vectors[1]);
     if (by_channel) {

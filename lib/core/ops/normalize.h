@@ -23,6 +23,14 @@ struct th_normalize {
     th_type vector_type; /* `type`, or its computed type */
     const void *weight, *bias;
     void *weight_gradient, *bias_gradient;
+
+    /* For a residual connection, all dense. Forward, x is values + addend, rounded to `type`, and `sum` receives it.
+     * Backward, `out` gains the addend, and `rounded` receives it too. */
+    const void *addend;
+    void *sum, *rounded;
+    /* `type`, or a narrow type that computes in it. It is that of the forward `out` and `addend`, and of `gradient` and
+     * `rounded`. */
+    th_type branch_type;
 };
 TH_PRIMITIVE(normalize);
 
@@ -38,6 +46,7 @@ typedef enum { TH_LAYER_NORM, TH_RMS_NORM, TH_GROUP_NORM } th_norm_kind;
 typedef struct {
     th_norm_kind kind;
     th_arg result, input, gradient, mean, rstd, weight, bias, weight_gradient, bias_gradient;
+    th_arg addend, sum, rounded;
     int64_t groups;
     int groups_position;
 } th_norm_args;

@@ -30,7 +30,11 @@ TH_VECTORIZED static void TYPED(conclude)(const struct th_cross_entropy *p, int6
         const real *x = (const real *)p->logits + row * p->logits_stride;
         const int64_t target = th_target_of(p, row);
         const number peak = target >= 0 ? (number)summaries[k].peak : 0, rest = target >= 0 ? (number)logs[k] : 0;
-        ((number *)p->losses)[row] = target >= 0 ? peak - LOAD(x[target]) + rest : 0;
+        const number loss = target >= 0 ? peak - LOAD(x[target]) + rest : 0;
+        if (IS_NARROW && p->loss_type == TYPE)
+            ((real *)p->losses)[row] = STORE(loss);
+        else
+            ((number *)p->losses)[row] = loss;
         if (p->log_sum_exp) {
             ((number *)p->log_sum_exp)[2 * row] = peak;
             ((number *)p->log_sum_exp)[2 * row + 1] = rest;

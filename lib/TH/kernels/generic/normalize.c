@@ -21,6 +21,33 @@ TH_INLINE const number *TYPED(coefficients)(const struct th_normalize *p, const 
     return buffer;
 }
 
+/* A strip of an operand of the branch's type, from its element `at`. */
+TH_INLINE const number *TYPED(branch)(const struct th_normalize *p, number *buffer, const void *data, int64_t at,
+                                      int64_t count)
+{
+    return th_widened(p->branch_type, buffer, (const char *)data + at * th_width(p->branch_type), count);
+}
+
+TH_INLINE void TYPED(round_to_branch)(const struct th_normalize *p, void *data, int64_t at, const number *results,
+                                      int64_t count)
+{
+    th_converter(p->branch_type, TH_Float)((char *)data + at * th_width(p->branch_type), 1, results, 1, count);
+}
+
+TH_INLINE void TYPED(add_row)(const struct th_normalize *p, int64_t row, const real *values, real *sum)
+{
+    number buffer[TH_ROOM(STRIP)], others[STRIP];
+    FOR_EACH_STRIP (left, count) {
+        const number *x = TH_WIDENED(buffer, values + left, count);
+        const number *y = TYPED(branch)(p, others, p->addend, row * p->length + left, count);
+        number *results = TH_UNROUNDED(buffer, sum + left);
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++)
+            results[i] = x[i] + y[i];
+        TH_ROUND(sum + left, results, count);
+    }
+}
+
 /* A first estimate of the mean is the centre for the squares, and the deviations from it then correct it. */
 TH_INLINE void TYPED(summarise)(const struct th_normalize *p, const real *row, number *mean, number *rstd)
 {
@@ -69,10 +96,15 @@ TH_INLINE void TYPED(summarise)(const struct th_normalize *p, const real *row, n
 TH_VECTORIZED static void TYPED(forward)(const void *context, int64_t first, int64_t end, int thread TH_UNUSED)
 {
     const struct th_normalize *p = context;
-    number weights[STRIP], biases[STRIP], buffer[TH_ROOM(STRIP)];
+    const bool rounds = IS_NARROW || p->branch_type != TYPE;
+    number weights[STRIP], biases[STRIP], buffer[STRIP];
     for (int64_t row = first; row < end; row++) {
         const real *x = (const real *)p->values + row * p->values_stride;
-        real *out = (real *)p->out + row * p->length;
+        if (p->addend) {
+            real *sum = (real *)p->sum + row * p->length;
+            TYPED(add_row)(p, row, x, sum);
+            x = sum;
+        }
         number mean, rstd;
         TYPED(summarise)(p, x, &mean, &rstd);
         if (p->mean)
@@ -83,11 +115,12 @@ TH_VECTORIZED static void TYPED(forward)(const void *context, int64_t first, int
             const number *w = TYPED(coefficients)(p, p->weight, 1, row, left, count, weights);
             const number *b = TYPED(coefficients)(p, p->bias, -0.0F, row, left, count, biases);
             const number *values = TH_WIDENED(buffer, x + left, count);
-            number *results = TH_UNROUNDED(buffer, out + left);
+            number *results = rounds ? buffer : (number *)p->out + row * p->length + left;
 #pragma omp simd
             for (int64_t i = 0; i < count; i++)
                 results[i] = (values[i] - mean) * rstd * w[i] + b[i];
-            TH_ROUND(out + left, results, count);
+            if (rounds)
+                TYPED(round_to_branch)(p, p->out, row * p->length + left, results, count);
         }
     }
 }
@@ -97,13 +130,13 @@ TH_VECTORIZED static void TYPED(forward)(const void *context, int64_t first, int
 TH_INLINE void TYPED(backward_row)(const struct th_normalize *p, int64_t row, double *sums)
 {
     const real *values = (const real *)p->values + row * p->values_stride;
-    const real *gradient = (const real *)p->gradient + row * p->gradient_stride;
     const number mean = p->centred ? ((const number *)p->mean)[row] : 0, rstd = ((const number *)p->rstd)[row];
     const int64_t length = p->length;
-    number weights[STRIP], x_buffer[TH_ROOM(STRIP)], g_buffer[TH_ROOM(STRIP)];
+    number weights[STRIP], x_buffer[TH_ROOM(STRIP)], g_buffer[STRIP];
     double total = 0, products = 0;
     FOR_EACH_STRIP (left, count) {
-        const number *x = TH_WIDENED(x_buffer, values + left, count), *g = TH_WIDENED(g_buffer, gradient + left, count);
+        const number *x = TH_WIDENED(x_buffer, values + left, count);
+        const number *g = TYPED(branch)(p, g_buffer, p->gradient, row * p->gradient_stride + left, count);
         if (sums) {
 #pragma omp simd
             for (int64_t i = 0; i < count; i++) {
@@ -129,13 +162,22 @@ TH_INLINE void TYPED(backward_row)(const struct th_normalize *p, int64_t row, do
     const number drift = p->centred ? (number)(total / (double)length) : 0, slope = (number)(products / (double)length);
     real *out = (real *)p->out + row * length;
     FOR_EACH_STRIP (left, count) {
-        const number *x = TH_WIDENED(x_buffer, values + left, count), *g = TH_WIDENED(g_buffer, gradient + left, count);
+        const number *x = TH_WIDENED(x_buffer, values + left, count);
+        const number *g = TYPED(branch)(p, g_buffer, p->gradient, row * p->gradient_stride + left, count);
         const number *w = TYPED(coefficients)(p, p->weight, 1, row, left, count, weights);
-        number *results = TH_UNROUNDED(x_buffer, out + left);
+        number *results = TH_UNROUNDED(x_buffer, out + left), *own = p->addend ? g_buffer : results;
 #pragma omp simd
         for (int64_t i = 0; i < count; i++)
-            results[i] = (g[i] * w[i] - drift - (x[i] - mean) * rstd * slope) * rstd;
+            own[i] = (g[i] * w[i] - drift - (x[i] - mean) * rstd * slope) * rstd;
+        if (p->addend) {
+            const number *addend = TH_WIDENED(x_buffer, (const real *)p->addend + row * length + left, count);
+#pragma omp simd
+            for (int64_t i = 0; i < count; i++)
+                results[i] = own[i] + addend[i];
+        }
         TH_ROUND(out + left, results, count);
+        if (p->rounded)
+            TYPED(round_to_branch)(p, p->rounded, row * length + left, results, count);
     }
 }
 
