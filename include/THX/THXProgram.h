@@ -40,7 +40,8 @@ typedef enum {
     THX_PASS_FOLD = 2,     /**< computes once what depends only on sizes */
     THX_PASS_FUSE = 4,     /**< puts fused ops in place of their parts, which changes the rounding */
     THX_PASS_REUSE = 8,    /**< on the CPU, keeps the memory of dead values for others, also between runs */
-    THX_USUAL_PASSES = 15, /**< those four, as a program starts */
+    THX_PASS_LAYOUT = 64,  /**< on a GPU, keeps the channels last from one convolution to the next */
+    THX_USUAL_PASSES = 79, /**< those five, as a program starts */
     THX_PASS_FREEZE = 16   /**< your promise to write no weight, so that what depends on weights is folded too */
 } THXPass;
 /** Chooses a set of them; with 0, every run is plain. Runs start afresh, so call it again after writing a frozen

@@ -156,6 +156,24 @@ THX_TEST(a_bias_or_a_batch_norm_joins_the_product_before_it)
     check(normalized, THX_DOUBLE, -1, 3, "native_batch_norm_no_training", 1);
 }
 
+static THXTensor *ended_convolution(THXScope *s, THXTensor *x, int variant)
+{
+    THXTensor *w = weight_of(x, SHAPE(HEADS, HEADS, 3, 3)), *images = variant == 1 ? thx_select(s, x, 0, 0) : x;
+    THXTensor *y = variant % 2
+                       ? thx_conv2d(s, images, w, NULL, NULL, 0, THX_DIMS(1), NULL, 0, 1)
+                       : thx_convolution(s, x, w, NULL, NULL, 0, THX_DIMS(1), NULL, 0, variant == 2, NULL, 0, 1);
+    if (variant == -4)
+        return thx_relu_(s, thx_add_(s, y, x));
+    if (variant >= -1)
+        y = thx_add(s, variant == 3 ? weight_of(x, SHAPE(SIZE)) : images, y);
+    return thx_relu(s, y);
+}
+
+THX_TEST(an_addition_and_a_relu_join_the_convolution_before_them)
+{
+    check(ended_convolution, THX_DOUBLE, -4, 3, "relu", 1);
+}
+
 /* Attention. */
 
 static THXTensor *rotary(THXScope *s, THXTensor *x, int variant)

@@ -93,6 +93,78 @@ TYPED_TEST(batch_norm_takes_runs_and_batches_of_any_length)
     TYPED(check_batch_norm)(SHAPE(6, 4, 256), OFFSET, DENSE, false);
 }
 
+/* Against the separate calls, which the tests above check. */
+static void TYPED(check_in_one_call)(shape s, layout l, bool channels_last)
+{
+    const int64_t count = count_of(s), channels = s.size[1];
+    const bool training = random_int(0, 3) > 0, relu = random_int(0, 3) > 0;
+    Tensor *input = TYPED(batch_of)(s, l, channels_last, 8, 12), *want = EMPTY();
+    Tensor *addend = random_int(0, 1) ? TYPED(batch_of)(s, l, channels_last, -1, 1) : NULL;
+    Tensor *output = TYPED(batch_of)(s, l == ANY_INPUT ? ANY_OUTPUT : l, channels_last, 7, 7);
+    enum { MEAN, INVSTD, RUNNING_MEAN, RUNNING_VAR, GRAD_WEIGHT, GRAD_BIAS, VECTORS };
+    Channels *got[VECTORS], *apart[VECTORS], *weight = random_tensor(CHANNEL_KIND, SHAPE(channels), DENSE, -1, 1),
+                                             *bias = random_tensor(CHANNEL_KIND, SHAPE(channels), DENSE, -1, 1);
+    for (int i = 0; i < VECTORS; i++) {
+        got[i] = random_tensor(CHANNEL_KIND, SHAPE(channels), DENSE, 9, 11);
+        apart[i] = tensor_of(CHANNEL_KIND, SHAPE(channels), DENSE, VALUES_OF(got[i]));
+    }
+    CALL(batchNorm, output, got[MEAN], got[INVSTD], input, addend, weight, bias, got[RUNNING_MEAN], got[RUNNING_VAR],
+         training, 0.25, 0.125, relu);
+    if (training) {
+        CALL(batchNormStats, apart[MEAN], apart[INVSTD], input, apart[RUNNING_MEAN], apart[RUNNING_VAR], 0.25, 0.125);
+    } else {
+        value *invstd = VALUES_OF(apart[RUNNING_VAR]);
+        for (int64_t c = 0; c < channels; c++)
+            invstd[c] = 1 / sqrtl(invstd[c] + 0.125);
+        apart[MEAN] = apart[RUNNING_MEAN];
+        apart[INVSTD] = tensor_of(CHANNEL_KIND, SHAPE(channels), DENSE, invstd);
+    }
+    const double ulps = IS_TYPE(Double) ? 16 + 4 * sqrt((double)count) : 4;
+    for (int i = 0; i < VECTORS; i++)
+        ASSERT_VALUES(got[i], VALUES_OF(apart[i]), channels, WITHIN(ulps, 1));
+    CALL(batchNormApply, want, input, got[MEAN], got[INVSTD], weight, bias);
+    value *y = VALUES_OF(want), *added = addend ? VALUES_OF(addend) : NULL;
+    for (int64_t i = 0; i < count; i++) {
+        y[i] += added ? added[i] : 0;
+        y[i] = relu && y[i] < 0 ? 0 : y[i];
+    }
+    ASSERT_VALUES(output, y, count, WITHIN(4, 2));
+    if (!training || !relu)
+        return;
+
+    Tensor *gradient = TYPED(batch_of)(s, l, channels_last, -1, 1),
+           *gradInput = TYPED(batch_of)(s, DENSE, channels_last, 7, 7);
+    Tensor *more = random_int(0, 1) ? TYPED(batch_of)(s, l, channels_last, -1, 1) : NULL;
+    Tensor *gradAddend = random_int(0, 1) ? TYPED(batch_of)(s, DENSE, random_int(0, 1), 7, 7) : NULL;
+    value *passed = VALUES_OF(gradient), *other = more ? VALUES_OF(more) : NULL;
+    y = VALUES_OF(output);
+    for (int64_t i = 0; i < count; i++)
+        passed[i] = y[i] > 0 ? stored_as(TYPE, passed[i] + (other ? other[i] : 0)) : 0;
+    CALL(batchNormReluBackward, gradInput, got[GRAD_WEIGHT], got[GRAD_BIAS], gradAddend, gradient, more,
+         addend || random_int(0, 3) == 0 ? output : NULL, input, got[MEAN], got[INVSTD], weight, bias);
+    CALL(batchNormBackward, want, apart[GRAD_WEIGHT], apart[GRAD_BIAS], tensor_of(OF(Real), s, DENSE, passed), input,
+         got[MEAN], got[INVSTD], weight, true);
+    if (gradAddend)
+        ASSERT_VALUES(gradAddend, passed, count, EXACT);
+    for (int i = GRAD_WEIGHT; i < VECTORS; i++)
+        ASSERT_VALUES(got[i], VALUES_OF(apart[i]), channels, WITHIN(ulps, sqrt((double)count)));
+    ASSERT_VALUES(gradInput, VALUES_OF(want), count, WITHIN(ulps, 2));
+}
+
+/* CUDA has one kernel for all of a small training step, whose blocks may share a channel. */
+TYPED_TEST(batch_norm_adds_and_rectifies_in_one_call_both_ways)
+{
+    const shape shapes[] = {SHAPE(9, 3, 15), SHAPE(5, 8, 49), SHAPE(70, 2, 132), SHAPE(3, 2, 3001),
+                            SHAPE(2000, 20), SHAPE(2, 1100),  SHAPE(3, 40, 4),   SHAPE(70001, 1)};
+    for (int i = 0; i < 2 * TH_COUNT_OF(shapes); i++)
+        TYPED(check_in_one_call)(shapes[i / 2], DENSE, i % 2);
+    for (int trial = 0; trial < 40; trial++) {
+        const shape s = random_shape(4, 7);
+        if (s.rank > 1 && count_of(s) > s.size[1])
+            TYPED(check_in_one_call)(s, ANY_INPUT, random_int(0, 1));
+    }
+}
+
 TYPED_TEST(batch_norm_handles_constant_and_infinite_channels_in_place)
 {
     Tensor *t = TENSOR_OF(SHAPE(2, 3), 5, INFINITY, 1, 5, 1, 5);
@@ -128,6 +200,12 @@ TYPED_TEST(batch_norm_checks_its_arguments)
     ASSERT_RAISES(CALL(batchNormApply, result, t, a, NULL, a, a), "invstd is NULL");
     ASSERT_RAISES(CALL(batchNormApply, result, t, a, a, a, b), "bias must have size [2]");
     ASSERT_RAISES(CALL(batchNormBackward, result, a, b, result, t, a, a, a, true), "gradOutput must have size [2 x 2]");
+    ASSERT_RAISES(CALL(batchNorm, result, a, b, t, result, NULL, NULL, NULL, NULL, true, 0, 0, true),
+                  "addend must have size");
+    ASSERT_RAISES(CALL(batchNorm, result, NULL, NULL, t, NULL, NULL, NULL, a, NULL, false, 0, 0, true),
+                  "runningVar is NULL");
+    ASSERT_RAISES(CALL(batchNormReluBackward, result, NULL, b, NULL, t, NULL, result, t, a, a, a, a),
+                  "output must have size");
     ASSERT_ELEMENTS(a, 7, 7);
     ASSERT_ELEMENTS(b, 7);
     ASSERT_ELEMENTS(result, 7);

@@ -4,8 +4,15 @@
 
 #define INPUT_LAST 1
 #define WEIGHT_LAST 2
+#define RESULTS_LAST 4
+#define OTHERS_LAST 8 /* the gradient of the result, and the addend */
 
-/* Checks all four results. `channels` and `filters` count one group's, as the weight has them. */
+static Tensor *TYPED(last_if)(bool is_last, Tensor *t)
+{
+    return is_last ? with_channels_last(t) : t;
+}
+
+/* Checks all four results, and the fused one. `channels` and `filters` count one group's, as the weight has them. */
 static void TYPED(check_arranged)(THConvolution c, int64_t batch, int64_t channels, int64_t filters, shape in,
                                   shape taps, layout l, int channels_last, tolerance allowed)
 {
@@ -25,7 +32,7 @@ static void TYPED(check_arranged)(THConvolution c, int64_t batch, int64_t channe
         with_channels_last(input);
     if (channels_last & WEIGHT_LAST)
         with_channels_last(weight);
-    Tensor *gradient = random_integers(OF(Real), out_shape, l, -2, 2);
+    Tensor *gradient = TYPED(last_if)(channels_last & OTHERS_LAST, random_integers(OF(Real), out_shape, l, -2, 2));
     Tensor *bias = random_int(0, 2) ? random_integers(OF(Real), SHAPE(c.groups * outs), l, -9, 9) : NULL;
     const value *x = VALUES_OF(input), *w = VALUES_OF(weight), *g = VALUES_OF(gradient),
                 *b = bias ? VALUES_OF(bias) : NULL;
@@ -53,12 +60,25 @@ static void TYPED(check_arranged)(THConvolution c, int64_t batch, int64_t channe
     }
 
     Tensor *result = POISONED(out_shape, l == DENSE ? DENSE : ANY_OUTPUT), *of_weight = EMPTY(), *of_bias = EMPTY();
+    if (channels_last & RESULTS_LAST) {
+        with_channels_last(result);
+        of_weight = with_channels_last(POISONED(weight_shape, DENSE));
+    }
     CALL(convolution, result, input, weight, bias, &c);
     ASSERT_SHAPE(result, out_shape);
+    ASSERT_VALUES(result, y, count_of(out_shape), allowed);
+    const bool adds = random_int(0, 2), rectifies = !adds || random_int(0, 1);
+    for (int64_t i = 0; i < count_of(out_shape); i++) {
+        y[i] = stored_as(TYPE, y[i] + (adds ? g[i] : 0));
+        y[i] = rectifies && y[i] < 0 ? 0 : y[i];
+    }
+    CALL(fusedConvolution, result, input, weight, bias, adds ? gradient : NULL, &c, rectifies);
     ASSERT_VALUES(result, y, count_of(out_shape), allowed);
     CALL(convolutionBackward, NULL, of_weight, of_bias, gradient, input, weight, &c);
     ASSERT_VALUES(of_weight, dw, count_of(weight_shape), allowed);
     ASSERT_VALUES(of_bias, db, c.groups * outs, allowed);
+    if (channels_last & RESULTS_LAST)
+        result = with_channels_last(POISONED(in_shape, DENSE));
     CALL(convolutionBackward, result, NULL, NULL, gradient, input, weight, &c);
     ASSERT_SHAPE(result, in_shape);
     ASSERT_VALUES(result, dx, count_of(in_shape), allowed);
@@ -120,6 +140,39 @@ TYPED_TEST(many_channels_are_convolved_in_either_order)
         }
         TYPED(check_arranged)(c, 3, form[1], form[2], in, taps, DENSE, trial % 4, allowed);
     }
+}
+
+/* CUDA reads 16 bytes of channels at once, and joins the taps of a row if they do not fill those. Small results share
+ * their sums among blocks. */
+TYPED_TEST(any_array_may_have_its_channels_last)
+{
+    static const int64_t forms[][3] = {{1, 3, 8},  {1, 8, 8}, {1, 16, 40}, {1, 40, 72}, {1, 8, 5},  {1, 1, 16},
+                                       {1, 12, 4}, {2, 8, 8}, {3, 1, 1},   {8, 1, 1},   {72, 1, 1}, {4, 1, 2}};
+    for (int trial = 0; trial < (IS_TYPE(Double) ? 1 : 3) * TH_COUNT_OF(forms); trial++) {
+        const int64_t *form = forms[trial % TH_COUNT_OF(forms)];
+        THConvolution c = {.groups = form[0], .transposed = random_int(0, 4) == 0};
+        shape in = {.rank = random_int(0, 4) ? 2 : 1}, taps = in;
+        const bool is_strided = random_int(0, 1), is_single = random_int(0, 3) == 0;
+        for (int d = 0; d < in.rank; d++) {
+            taps.size[d] = is_single ? 1 : random_int(1, 4);
+            c.stride[d] = is_strided ? random_int(1, 3) : 1;
+            c.dilation[d] = random_int(1, 2);
+            c.padding[d] = is_single ? 0 : random_int(0, 1);
+            in.size[d] = (c.transposed ? 2 : (taps.size[d] - 1) * c.dilation[d]) + random_int(1, 6);
+        }
+        const int layouts = trial < TH_COUNT_OF(forms) ? 15 : (int)random_int(0, 15);
+        TYPED(check_arranged)(c, 3, form[1], form[2], in, taps, DENSE, layouts, WITHIN(IS_NARROW, 0));
+    }
+}
+
+TYPED_TEST(a_fused_convolution_keeps_nan_and_checks_its_addend)
+{
+    const THConvolution c = {{1}, {0}, {1}, .groups = 1};
+    Tensor *input = TENSOR_OF(SHAPE(1, 1, 4), NAN, -1, 2, 3), *weight = TENSOR_OF(SHAPE(1, 1, 1), 2);
+    Tensor *sums = TENSOR_OF(SHAPE(1, 1, 4), 1, 1, 1, -INFINITY);
+    CALL(fusedConvolution, sums, input, weight, NULL, sums, &c, true);
+    ASSERT_RAISES(CALL(fusedConvolution, sums, input, weight, NULL, weight, &c, true), "addend must have size");
+    ASSERT_ELEMENTS(sums, NAN, 0, 5, 0);
 }
 #endif
 
@@ -247,6 +300,7 @@ TYPED_TEST(large_convolutions_on_the_gpu_match_plain_sums)
     const THConvolution c = {{1, 1}, {1, 1}, {1, 1}, .groups = 1};
     const tolerance allowed = WITHIN(IS_NARROW ? 8 : 256, 50);
     TYPED(check_convolution)(c, 3, 64, 64, SHAPE(13, 12), SHAPE(3, 3), DENSE, allowed);
+    TYPED(check_arranged)(c, 3, 64, 64, SHAPE(13, 12), SHAPE(3, 3), DENSE, 15, allowed);
     if (IS_TYPE(Float)) { /* enough tiles for Winograd's method */
         TYPED(check_convolution)(c, 11, 64, 65, SHAPE(7, 12), SHAPE(3, 3), DENSE, allowed);
         const THConvolution unpadded = {{1, 1}, {0, 0}, {1, 1}, .groups = 1};

@@ -159,6 +159,48 @@ TYPED_TEST(many_planes_are_pooled_in_either_order)
     }
 }
 
+/* Against planar arrays, which the other tests check. */
+TYPED_TEST(any_array_of_a_pooling_may_have_its_channels_last)
+{
+    static const int64_t channels[] = {3, 4, 8, 24};
+    for (int trial = 0; trial < 32; trial++) {
+        const bool averages = trial % 2;
+        pool_case c = random_pool_case((int)random_int(0, 23), !averages);
+        c.pooling.countsPadding = random_int(0, 1);
+        c.pooling.divisor = trial % 5 ? 0 : 3;
+        c.input.size[1] = c.output.size[1] = channels[trial / 2 % TH_COUNT_OF(channels)];
+        Tensor *input = random_integers(OF(Real), c.input, DENSE, -3, 3),
+               *gradient = random_integers(OF(Real), c.output, DENSE, 0, 9);
+        for (int i = 0; i < 12; i++)
+            CALL(set1d, OWN(CALL(newWithStorage1d, input->storage, input->storageOffset, count_of(c.input), 1)),
+                 random_int(0, count_of(c.input) - 1), REAL(i % 2 ? NAN : -INFINITY));
+        with_channels_last(input);
+        with_channels_last(gradient);
+        Tensor *inputs[] = {tensor_of(OF(Real), c.input, DENSE, VALUES_OF(input)), input}, *results[2], *backs[2];
+        LongTensor *indices[2];
+        for (int last = 0; last <= 1; last++) {
+            results[last] = POISONED(c.output, DENSE);
+            backs[last] = POISONED(c.input, DENSE);
+            indices[last] = poisoned_tensor(OF(Long), c.output, DENSE);
+            void *arrays[] = {results[last], backs[last], indices[last]};
+            for (int i = 0; last && i < TH_COUNT_OF(arrays); i++)
+                if (trial < 16 || random_int(0, 1))
+                    with_channels_last(arrays[i]);
+            Tensor *given = last ? gradient : tensor_of(OF(Real), c.output, DENSE, VALUES_OF(gradient));
+            if (averages) {
+                CALL(avgPool, results[last], inputs[last], &c.pooling);
+                CALL(avgPoolBackward, backs[last], given, input, &c.pooling);
+            } else {
+                CALL(maxPool, results[last], indices[last], inputs[last], &c.pooling);
+                CALL(maxPoolBackward, backs[last], given, indices[last], input, &c.pooling);
+            }
+        }
+        ASSERT_VALUES(results[1], VALUES_OF(results[0]), count_of(c.output), WITHIN(averages, 0));
+        ASSERT_VALUES(indices[1], VALUES_OF(indices[0]), count_of(c.output), EXACT);
+        ASSERT_VALUES(backs[1], VALUES_OF(backs[0]), count_of(c.input), WITHIN(8 * averages, 0));
+    }
+}
+
 #if !IN_THC
 /* A visit to each tap would never end. */
 TYPED_TEST(windows_that_are_nearly_all_padding_cost_only_their_elements)

@@ -82,6 +82,15 @@ def batch_norm(input: Tensor, weight: Tensor | None, bias: Tensor | None, traini
     return aten.batch_norm(input, weight, bias, *statistics, training, 0, a.get("eps") or a["epsilon"], False)
 
 
+def batch_norm_relu(addend: Tensor | None, **a: Any) -> Any:
+    return torch.relu(batch_norm(**a) + (0 if addend is None else addend))
+
+
+def fused_convolution(input: Tensor, addend: Tensor | None, relu: bool, **a: Any) -> Any:
+    sums = convolution(False, input, **a) + (0 if addend is None else addend)
+    return torch.relu(sums) if relu else sums
+
+
 def convolution(transposed: bool, self: Tensor, output_padding: tuple[int] = (0,), **a: Any) -> Any:
     given = {name: a[name] for name in ("weight", "bias", "stride", "padding", "dilation", "groups")}
     return aten.convolution(self, transposed=transposed, output_padding=output_padding, **given)
@@ -127,6 +136,7 @@ REFERENCES: dict[str, Callable[..., Any]] = {
     "attention": attention,
     "avg_pool1d": lambda divisor_override, **arguments: aten.avg_pool1d(**arguments),
     "batch_norm": batch_norm,
+    "batch_norm_relu": batch_norm_relu,
     "cached_attention": partial(attention, causality=2),
     "clone": lambda self: self.clone(memory_format=torch.contiguous_format),
     "compute_linear_combination": combination,
@@ -138,6 +148,7 @@ REFERENCES: dict[str, Callable[..., Any]] = {
     "flash_attention_scaled": attention,
     "floor_divide": partial(aten.div, rounding_mode="floor"),
     "floor_divide_scalar": partial(aten.div, rounding_mode="floor"),
+    "fused_convolution": fused_convolution,
     "fused_cross_entropy": cross_entropy,
     "fused_group_norm": aten.group_norm,
     "fused_layer_norm": aten.layer_norm,

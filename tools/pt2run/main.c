@@ -162,8 +162,9 @@ static bool read_device(const char *text, int *device)
 
 static bool read_passes(char *text, int *passes)
 {
-    char *const names[] = {"none", "simplify", "fold", "fuse", "reuse", "freeze", NULL}, *value = NULL;
-    static const int sets[] = {0, THX_PASS_SIMPLIFY, THX_PASS_FOLD, THX_PASS_FUSE, THX_PASS_REUSE, THX_PASS_FREEZE};
+    char *const names[] = {"none", "simplify", "fold", "fuse", "reuse", "freeze", "layout", NULL}, *value = NULL;
+    static const int sets[] = {
+        0, THX_PASS_SIMPLIFY, THX_PASS_FOLD, THX_PASS_FUSE, THX_PASS_REUSE, THX_PASS_FREEZE, THX_PASS_LAYOUT};
     *passes = 0;
     do {
         const int found = getsubopt(&text, names, &value);

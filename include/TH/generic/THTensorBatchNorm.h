@@ -24,6 +24,21 @@ TH_API void THTensor_(batchNormApply)(THTensor *result, THTensor *input, THChann
 TH_API void THTensor_(batchNormBackward)(THTensor *gradInput, THChannelTensor *gradWeight, THChannelTensor *gradBias,
                                          THTensor *gradOutput, THTensor *input, THChannelTensor *mean,
                                          THChannelTensor *invstd, THChannelTensor *weight, int training);
+/** batchNormStats and batchNormApply in one call, plus `addend`, and with `relu` no less than 0. With `training`,
+ * the running statistics may be NULL. Otherwise it only reads them, and `mean` and `invstd`, which receive what it
+ * used, may be NULL. So may `addend`, `weight` and `bias`. */
+TH_API void THTensor_(batchNorm)(THTensor *result, THChannelTensor *mean, THChannelTensor *invstd, THTensor *input,
+                                 THTensor *addend, THChannelTensor *weight, THChannelTensor *bias,
+                                 THChannelTensor *runningMean, THChannelTensor *runningVar, int training,
+                                 double momentum, double eps, int relu);
+/** The gradients of batchNorm with `training` and `relu`, where that of its result is `gradOutput` plus `gradMore`.
+ * `output` is that result, or NULL if there was no addend, which saves reading it. `gradMore`, `weight`, `bias` and any
+ * result may be NULL. */
+TH_API void THTensor_(batchNormReluBackward)(THTensor *gradInput, THChannelTensor *gradWeight,
+                                             THChannelTensor *gradBias, THTensor *gradAddend, THTensor *gradOutput,
+                                             THTensor *gradMore, THTensor *output, THTensor *input,
+                                             THChannelTensor *mean, THChannelTensor *invstd, THChannelTensor *weight,
+                                             THChannelTensor *bias);
 
 #undef THChannelTensor
 #endif

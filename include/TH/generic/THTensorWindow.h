@@ -17,6 +17,9 @@ TH_API void THTensor_(avgPoolBackward)(THTensor *gradInput, THTensor *gradOutput
  * transposed. `bias` has one element for each output channel, or is NULL. */
 TH_API void THTensor_(convolution)(THTensor *result, THTensor *input, THTensor *weight, THTensor *bias,
                                    const THConvolution *settings);
+/** The convolution plus `addend`, which has the result's size or is NULL, and with `relu` no less than 0. */
+TH_API void THTensor_(fusedConvolution)(THTensor *result, THTensor *input, THTensor *weight, THTensor *bias,
+                                        THTensor *addend, const THConvolution *settings, int relu);
 /** Gradients that are not wanted are NULL. */
 TH_API void THTensor_(convolutionBackward)(THTensor *gradInput, THTensor *gradWeight, THTensor *gradBias,
                                            THTensor *gradOutput, THTensor *input, THTensor *weight,

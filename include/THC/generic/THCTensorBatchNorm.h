@@ -25,6 +25,21 @@ THC_API void THCTensor_(batchNormBackward)(THCState *state, THCTensor *gradInput
                                            THCChannelTensor *gradBias, THCTensor *gradOutput, THCTensor *input,
                                            THCChannelTensor *mean, THCChannelTensor *invstd, THCChannelTensor *weight,
                                            int training);
+/** batchNormStats and batchNormApply in one call, plus `addend`, and with `relu` no less than 0. With `training`,
+ * the running statistics may be NULL. Otherwise it only reads them, and `mean` and `invstd`, which receive what it
+ * used, may be NULL. So may `addend`, `weight` and `bias`. */
+THC_API void THCTensor_(batchNorm)(THCState *state, THCTensor *result, THCChannelTensor *mean, THCChannelTensor *invstd,
+                                   THCTensor *input, THCTensor *addend, THCChannelTensor *weight,
+                                   THCChannelTensor *bias, THCChannelTensor *runningMean, THCChannelTensor *runningVar,
+                                   int training, double momentum, double eps, int relu);
+/** The gradients of batchNorm with `training` and `relu`, where that of its result is `gradOutput` plus `gradMore`.
+ * `output` is that result, or NULL if there was no addend, which saves reading it. `gradMore`, `weight`, `bias` and any
+ * result may be NULL. */
+THC_API void THCTensor_(batchNormReluBackward)(THCState *state, THCTensor *gradInput, THCChannelTensor *gradWeight,
+                                               THCChannelTensor *gradBias, THCTensor *gradAddend, THCTensor *gradOutput,
+                                               THCTensor *gradMore, THCTensor *output, THCTensor *input,
+                                               THCChannelTensor *mean, THCChannelTensor *invstd,
+                                               THCChannelTensor *weight, THCChannelTensor *bias);
 
 #undef THCChannelTensor
 #endif

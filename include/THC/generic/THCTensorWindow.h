@@ -17,6 +17,9 @@ THC_API void THCTensor_(avgPoolBackward)(THCState *state, THCTensor *gradInput, 
  * transposed. `bias` has one element for each output channel, or is NULL. */
 THC_API void THCTensor_(convolution)(THCState *state, THCTensor *result, THCTensor *input, THCTensor *weight,
                                      THCTensor *bias, const THConvolution *settings);
+/** The convolution plus `addend`, which has the result's size or is NULL, and with `relu` no less than 0. */
+THC_API void THCTensor_(fusedConvolution)(THCState *state, THCTensor *result, THCTensor *input, THCTensor *weight,
+                                          THCTensor *bias, THCTensor *addend, const THConvolution *settings, int relu);
 /** Gradients that are not wanted are NULL. */
 THC_API void THCTensor_(convolutionBackward)(THCState *state, THCTensor *gradInput, THCTensor *gradWeight,
                                              THCTensor *gradBias, THCTensor *gradOutput, THCTensor *input,

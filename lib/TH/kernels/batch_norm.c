@@ -5,6 +5,7 @@
 #include "TH/kernels/avx2.h"
 #include "TH/kernels/even_part.h"
 #include "TH/kernels/numbers.h"
+#include "core/ops/map.h"
 
 enum { LONG_RUN = 16, MAX_PARTS = 16, ROWS_PER_PART = 128, MAX_COLUMNS = 1024, BLOCK = 2048 };
 enum { DEEP = 4 }; /* lines added to the sums of columns at once */
@@ -114,7 +115,7 @@ TH_AVX2 static void map_narrow_blocks(const void *context, int64_t first, int64_
 #define TH_GENERIC_FILE "TH/kernels/generic/batch_norm.c"
 #include "TH/THGenerateEveryFloatType.h"
 
-THStatus th_cpu_channel_sums(th_call *call, const struct th_channel_sums *problem)
+static THStatus add_up(th_call *call, const struct th_channel_sums *problem)
 {
     static void (*const sum[])(const sums_job *) = TH_BY_FLOATING_TYPE(sum);
     const th_axis axis = problem->axis;
@@ -129,7 +130,7 @@ THStatus th_cpu_channel_sums(th_call *call, const struct th_channel_sums *proble
     return TH_OK;
 }
 
-THStatus th_cpu_channel_map(th_call *call, const struct th_channel_map *problem)
+static THStatus map(th_call *call, const struct th_channel_map *problem)
 {
     static void (*const set_coefficients[])(const map_job *) = TH_BY_FLOATING_TYPE(set_coefficients);
     static th_range_body *const map_blocks[] = TH_BY_FLOATING_TYPE(map_blocks);
@@ -145,4 +146,63 @@ THStatus th_cpu_channel_map(th_call *call, const struct th_channel_map *problem)
 #endif
     th_parallel_for(th_ceil_div(axis.outer * axis.length * axis.inner, BLOCK), BLOCK, body, &job);
     return TH_OK;
+}
+
+/* A pointwise step on arrays that lie as the values do. `y` may be NULL. */
+static THStatus combine(th_call *call, const struct th_channel_map *like, th_formula formula, void *out, const void *x,
+                        const void *y)
+{
+    const th_axis axis = like->axis;
+    const th_view result =
+        th_dense_view(out, like->type, call->device, TH_SHAPE(axis.outer * axis.length * axis.inner));
+    th_view first = result, second = result;
+    first.data = (char *)x;
+    second.data = (char *)y;
+    return th_map_views(call, formula, &result, &first, y ? &second : NULL, NULL);
+}
+
+static const th_formula SUM = {.op = TH_OP_cadd, .p = {.f = 1}};
+
+THStatus th_cpu_channel_map(th_call *call, const struct th_channel_map *problem)
+{
+    const struct th_channel_map *p = problem;
+    TH_TRY(map(call, p));
+    if (p->addend)
+        TH_TRY(combine(call, p, SUM, p->out, p->out, p->addend));
+    return p->rectifies ? combine(call, p, (th_formula){.op = TH_OP_cmaxValue}, p->out, p->out, NULL) : TH_OK;
+}
+
+/* Leaves a problem whose gradient has been through the rectifier. */
+static THStatus pass_rectifier(th_call *call, struct th_channel_sums *p)
+{
+    const int64_t count = p->axis.outer * p->axis.length * p->axis.inner;
+    if (!p->output) {
+        struct th_channel_map forward = {p->type,
+                                         p->axis,
+                                         .values = p->values,
+                                         .mean = p->mean,
+                                         .invstd = p->invstd,
+                                         .weight = p->map.weight,
+                                         .bias = p->map.bias};
+        TH_TRY(th_host_scratch(call, count, th_width(p->type), &forward.out));
+        TH_TRY(map(call, &forward));
+        p->output = forward.out;
+        p->passed = p->passed ? p->passed : forward.out;
+    }
+    if (p->more)
+        TH_TRY(combine(call, &p->map, SUM, p->passed, p->gradient, p->more));
+    TH_TRY(combine(call, &p->map, (th_formula){.op = TH_OP_reluBackward}, p->passed, p->more ? p->passed : p->gradient,
+                   p->output));
+    p->gradient = p->map.gradient = p->passed;
+    p->map.rectifies = false;
+    return TH_OK;
+}
+
+THStatus th_cpu_channel_sums(th_call *call, const struct th_channel_sums *problem)
+{
+    struct th_channel_sums p = *problem;
+    if (p.rectifies)
+        TH_TRY(pass_rectifier(call, &p));
+    TH_TRY(add_up(call, &p));
+    return p.map.out ? th_cpu_channel_map(call, &p.map) : TH_OK;
 }

@@ -239,7 +239,8 @@ static void list_divisors(const struct th_pool *p, float *divisor)
 THStatus th_pool_by_boxes(th_call *call, const struct th_pool *p, bool *done)
 {
     job j = {p->averages ? AVERAGES : MAXIMA, .result = p->windows};
-    *done = !p->backward && !p->indices && plan(&j, p->type, p->planes, p->plane_count, p->interleaved, &p->sliding);
+    *done = !p->backward && !p->indices &&
+            plan(&j, p->type, p->planes, p->plane_count, p->channels_last.planes ? p->channels : 0, &p->sliding);
     if (*done && p->averages) {
         TH_TRY(th_host_scratch(call, j.windows + TH_VECTOR, sizeof *j.divisors, &j.divisors));
         list_divisors(p, j.divisors);

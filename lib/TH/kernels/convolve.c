@@ -96,7 +96,8 @@ static THStatus convolve_boxes(th_call *call TH_UNUSED, const struct th_convolve
     return TH_OK;
 }
 
-THStatus th_cpu_convolve(th_call *call, const struct th_convolve *problem)
+/* Only computed features, which are planar, may come from arrays that are not. */
+static THStatus convolve(th_call *call, const struct th_convolve *problem)
 {
     bool done = false;
     TH_TRY(convolve_boxes(call, problem, &done));
@@ -104,11 +105,13 @@ THStatus th_cpu_convolve(th_call *call, const struct th_convolve *problem)
         return TH_OK;
     if (!problem->channels_last.images && !problem->channels_last.filters)
         return convolve_planes(call, problem);
-    struct th_convolve p = *problem;
-    if (p.channels_last.images)
-        TH_TRY(th_make_planar(call, p.type, &p.images, p.batch, p.groups * p.channels, p.sliding.length));
-    if (p.channels_last.filters)
-        TH_TRY(th_make_planar(call, p.type, &p.filters, p.groups * p.filter_count, p.channels, p.sliding.taps));
-    p.channels_last.images = p.channels_last.filters = false;
-    return th_cpu_convolve(call, &p);
+    return th_convolve_as(call, problem, (th_channels_last){0}, TH_ADDS_BIAS, convolve);
+}
+
+THStatus th_cpu_convolve(th_call *call, const struct th_convolve *problem)
+{
+    const bool forward = problem->wanted == TH_FEATURES;
+    const th_channels_last layouts = {forward && problem->channels_last.images,
+                                      forward && problem->channels_last.filters, false};
+    return th_convolve_as(call, problem, layouts, TH_ADDS_BIAS, convolve);
 }

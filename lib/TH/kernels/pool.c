@@ -31,7 +31,8 @@ static THStatus pool_planes(th_call *call, const struct th_pool *p)
     return th_run_planes(call, j, p->plane_count, p->sliding.windows + (p->backward ? p->sliding.length : 0));
 }
 
-THStatus th_cpu_pool(th_call *call, const struct th_pool *problem)
+/* The windows are planar, and so are planes that are computed. */
+static THStatus pool(th_call *call, const struct th_pool *problem)
 {
 #ifdef TH_HAVE_LANES
     bool done = false;
@@ -39,11 +40,10 @@ THStatus th_cpu_pool(th_call *call, const struct th_pool *problem)
     if (done)
         return TH_OK;
 #endif
-    if (!problem->interleaved)
-        return pool_planes(call, problem);
-    struct th_pool planar = *problem;
-    planar.interleaved = 0;
-    TH_TRY(th_make_planar(call, planar.type, &planar.planes, planar.plane_count / problem->interleaved,
-                          problem->interleaved, planar.sliding.length));
-    return th_cpu_pool(call, &planar);
+    return problem->channels_last.planes ? th_pool_as(call, problem, false, false, pool) : pool_planes(call, problem);
+}
+
+THStatus th_cpu_pool(th_call *call, const struct th_pool *problem)
+{
+    return th_pool_as(call, problem, !problem->backward && problem->channels_last.planes, false, pool);
 }

@@ -29,7 +29,15 @@ void TENSOR(avgPoolBackward)(STATE Tensor *gradInput, Tensor *gradOutput, Tensor
 void TENSOR(convolution)(STATE Tensor *result, Tensor *input, Tensor *weight, Tensor *bias,
                          const THConvolution *settings)
 {
-    RUN(th_convolution(call, ARG(1, result), ARG(2, input), ARG(3, weight), ARG(4, bias), settings));
+    RUN(th_convolution(call, ARG(1, result), ARG(2, input), ARG(3, weight), ARG(4, bias), (th_arg){0}, settings,
+                       false));
+}
+
+void TENSOR(fusedConvolution)(STATE Tensor *result, Tensor *input, Tensor *weight, Tensor *bias, Tensor *addend,
+                              const THConvolution *settings, int relu)
+{
+    RUN(th_convolution(call, ARG(1, result), ARG(2, input), ARG(3, weight), ARG(4, bias), ARG(5, addend), settings,
+                       relu));
 }
 
 void TENSOR(convolutionBackward)(STATE Tensor *gradInput, Tensor *gradWeight, Tensor *gradBias, Tensor *gradOutput,

@@ -1,132 +1,139 @@
-/* Every thread stays with the same channels, so that it keeps their sums or coefficients in registers. */
-#include "THC/kernels/team.cuh"
+/* Batch normalisation: sums in parts, their conclusion and a map, or all three in one kernel. */
+#include "THC/kernels/batch_norm_plan.cuh"
+#include "THC/kernels/knob.h"
+#include "THC/kernels/neighbours.cuh"
 #include "core/ops/batch_norm.h"
 
-namespace thc
+namespace thc::channels
 {
 namespace
 {
 
-constexpr int THREADS = 256, BATCH = 4;
+using Sums = struct th_channel_sums;
+using Map = struct th_channel_map;
 
-/* The operands as [outer x groups x run] packs. If channels have long runs, a group is a channel. Otherwise a run is
- * one pack, whose elements may be of different channels. A block takes `width` groups, and one of `parts` of their
- * packs. */
-struct Plan {
-    th_axis axis;
-    bool by_channel;
-    int64_t groups, run, share;
-    int width, parts;
-    int64_t run_step, offset_step; /* from one of a thread's packs to its next */
+/* Those of a map, for each element of a thread's packs. */
+template <typename T, int N>
+struct Coefficients {
+    using Number = number_t<T>;
+    Number mean[N], scale[N], bias[N], drift[N], slope[N];
 
-    Plan(th_axis of, int pack, int64_t wanted_blocks, int64_t least_per_thread) : axis(of)
+    __device__ Coefficients(const Map &map, const Plan &plan, int64_t group, bool with_statistics)
     {
-        by_channel = axis.inner % pack == 0 && axis.inner / pack >= WARP;
-        run = by_channel ? axis.inner / pack : 1;
-        groups = axis.length * axis.inner / pack / run;
-        const int depth = power_of_two_for(axis.outer * run / least_per_thread,
-                                           by_channel ? THREADS : THREADS / power_of_two_for(groups, WARP));
-        width = by_channel ? 1 : THREADS / depth;
-        const int64_t stride = THREADS / width, most = axis.outer * run / (stride * least_per_thread);
-        const int64_t wanted = th_max(1, th_min(th_min(wanted_blocks / th_ceil_div(groups, width), most), UINT16_MAX));
-        share = th_ceil_div(th_ceil_div(axis.outer * run, wanted), stride) * stride;
-        parts = int(th_ceil_div(axis.outer * run, share));
-        run_step = stride % run;
-        offset_step = stride / run * groups * run + run_step;
+#pragma unroll
+        for (int k = 0; k < N; k++) {
+            const int64_t channel = plan.channel<N>(group, k);
+            const auto from = [&](const void *array, Number if_absent) {
+                return array ? static_cast<const Number *>(array)[channel] : if_absent;
+            };
+            mean[k] = with_statistics ? from(map.mean, 0) : 0;
+            scale[k] = from(map.weight, 1) * (with_statistics ? from(map.invstd, 1) : 1);
+            bias[k] = from(map.bias, 0);
+            drift[k] = from(map.drift, 0);
+            slope[k] = from(map.slope, 0);
+        }
     }
 
-    Grid grid() const { return {dim3(th_ceil_div(groups, width), parts), THREADS}; }
-
-    __device__ int64_t group() const { return int64_t(blockIdx.x) * width + threadIdx.x % width; }
-
-    __device__ int64_t channel(int64_t column) const { return axis.inner == 1 ? column : column / axis.inner; }
-
-    /* Calls visit(offset, x, g) for the thread's packs in `part`, with several loads in flight. */
-    template <typename P, bool BACKWARD, typename Visit>
-    __device__ void walk(int part, const void *values, const void *gradient, Visit visit) const
+    /* The backward pass finds the same sign as the forward pass did. */
+    __device__ Number normalized(int k, Number x) const
     {
-        const int stride = THREADS / width;
-        const int64_t first = part * share + threadIdx.x / width, row = by_channel ? first / run : first;
-        int64_t left = th_min((part + 1) * share, axis.outer * run) - first;
-        int64_t place = first - row * run, next = (row * groups + group()) * run + place;
-        for (; left > 0; left -= BATCH * stride) {
-            int64_t offset[BATCH];
-            P x[BATCH] = {}, g[BATCH] = {};
-#pragma unroll
-            for (int i = 0; i < BATCH; i++) {
-                offset[i] = next;
-                if (i * stride < left) {
-                    x[i] = static_cast<const P *>(values)[next];
-                    if (BACKWARD)
-                        g[i] = static_cast<const P *>(gradient)[next];
-                }
-                next += offset_step;
-                place += run_step;
-                if (place >= run) {
-                    place -= run;
-                    next += (groups - 1) * run;
-                }
-            }
-#pragma unroll
-            for (int i = 0; i < BATCH; i++)
-                if (i * stride < left)
-                    visit(offset[i], x[i], g[i]);
-        }
+        return fma(x - mean[k], scale[k], bias[k]);
     }
 };
 
 template <typename T>
-__device__ double centre_of(const struct th_channel_sums &problem, int64_t channel)
+__device__ double centre_of(const Sums &problem, int64_t channel)
 {
     return th_channel_centre(&problem, channel,
                              number_t<T>(static_cast<const T *>(problem.values)[channel * problem.axis.inner]));
 }
 
-/* Writes [parts x channels] sums if the plan is by channel, and otherwise [parts x columns]. */
-template <typename T, int N, bool BACKWARD>
-__global__ __launch_bounds__(THREADS) void sum_parts(const __grid_constant__ struct th_channel_sums problem,
-                                                     const __grid_constant__ Plan plan, th_moments *partial)
+template <typename T, int N>
+__device__ void add_values(const Sums &problem, const Plan &plan, int64_t group, int part, th_moments (&sums)[N])
 {
-    await_turn();
-    using P = Pack<T, N>;
-    const int64_t group = plan.group();
-    double centre[N] = {}, first[N] = {}, second[N] = {};
-    if (group < plan.groups) {
+    double centre[N];
 #pragma unroll
-        for (int k = 0; k < N; k++)
-            centre[k] = centre_of<T>(problem, plan.by_channel ? group : plan.channel(group * N + k));
-        plan.walk<P, BACKWARD>(blockIdx.y, problem.values, problem.gradient, [&](int64_t, const P &x, const P &g) {
-#pragma unroll
-            for (int k = 0; k < N; k++) {
-                const double d = number_t<T>(x.at[k]) - centre[k], a = BACKWARD ? number_t<T>(g.at[k]) : d;
-                first[k] += a;
-                second[k] += a * d;
-            }
-        });
+    for (int k = 0; k < N; k++) {
+        const number_t<T> first = static_cast<const T *>(problem.values)[plan.channel<N>(group, k) * plan.axis.inner];
+        centre[k] = isfinite(first) ? first : 0;
     }
+    plan.walk<T, N>(group, part, {problem.values}, [&](int64_t, const Words<T, N>(&x)[1]) {
+#pragma unroll
+        for (int k = 0; k < N; k++) {
+            const double d = x[0][k] - centre[k];
+            sums[k] = {sums[k].first + d, sums[k].second + d * d};
+        }
+    });
+}
+
+template <typename T, int N>
+__device__ void add_gradients(const Sums &problem, const Plan &plan, int64_t group, int part, th_moments (&sums)[N])
+{
+    using Number = number_t<T>;
+    enum { X, GRADIENT, MORE, OUTPUT, ARRAYS };
+    const Coefficients<T, N> of(problem.map, plan, group, true);
+    double centre[N];
+#pragma unroll
+    for (int k = 0; k < N; k++)
+        centre[k] = static_cast<const Number *>(problem.mean)[plan.channel<N>(group, k)];
+    const auto visit = [&](int64_t element, const Words<T, N>(&in)[ARRAYS]) {
+        Number passed[N];
+#pragma unroll
+        for (int k = 0; k < N; k++) {
+            const Number y = problem.output ? in[OUTPUT][k] : of.normalized(k, in[X][k]);
+            const Number g = problem.more ? Number(T(in[GRADIENT][k] + in[MORE][k])) : in[GRADIENT][k];
+            const double a = passed[k] = problem.rectifies && y <= 0 ? 0 : g;
+            sums[k] = {sums[k].first + a, sums[k].second + a * (in[X][k] - centre[k])};
+        }
+        if (problem.passed)
+            Words<T, N>::store(static_cast<T *>(problem.passed) + element, [&](int k) { return passed[k]; });
+    };
+    plan.walk<T, N>(group, part, {problem.values, problem.gradient, problem.more, problem.output}, visit);
+}
+
+/* Stores the sums of a block's channels if the plan is by channel, and otherwise of its columns of elements. */
+template <int N>
+__device__ void store_sums(th_moments *to, const Plan &plan, int64_t group, th_moments (&sums)[N])
+{
     const int kept = plan.by_channel ? 1 : N;
 #pragma unroll
     for (int k = N - 1; k >= 0; k--) {
         if (k >= kept) {
-            first[0] += first[k];
-            second[0] += second[k];
+            sums[0] = {sums[0].first + sums[k].first, sums[0].second + sums[k].second};
             continue;
         }
-        const th_moments sum = {down_column<THREADS>(first[k], plan.width, Add()),
-                                down_column<THREADS>(second[k], plan.width, Add())};
+        const th_moments sum = {down_column<THREADS>(sums[k].first, plan.width, Add()),
+                                down_column<THREADS>(sums[k].second, plan.width, Add())};
         if (threadIdx.x < plan.width && group < plan.groups)
-            partial[(blockIdx.y * plan.groups + group) * kept + k] = sum;
+            to[threadIdx.x * kept + k] = sum;
     }
+}
+
+template <typename T, int N, bool BACKWARD>
+__global__ __launch_bounds__(THREADS) void sum_parts(const __grid_constant__ Sums problem,
+                                                     const __grid_constant__ Plan plan, th_moments *partial)
+{
+    await_turn();
+    const int64_t group = plan.group(blockIdx.x), first = blockIdx.y * plan.groups + int64_t(blockIdx.x) * plan.width;
+    th_moments sums[N] = {};
+    if (group < plan.groups) {
+        if constexpr (BACKWARD)
+            add_gradients<T>(problem, plan, group, blockIdx.y, sums);
+        else
+            add_values<T>(problem, plan, group, blockIdx.y, sums);
+    }
+    store_sums(partial + first * (plan.by_channel ? 1 : N), plan, group, sums);
 }
 
 /* A team adds up a channel's `each` sums from every part. */
 template <typename T>
-__global__ __launch_bounds__(THREADS) void conclude(const __grid_constant__ struct th_channel_sums problem,
-                                                    const th_moments *partial, int parts, int each, int team)
+__global__ __launch_bounds__(THREADS) void conclude(const __grid_constant__ Sums problem, const th_moments *partial,
+                                                    int parts, int each, int team)
 {
     await_turn();
     const int64_t channel = int64_t(blockIdx.x) * (THREADS / team) + threadIdx.x / team;
     const int member = threadIdx.x % team, count = channel < problem.axis.length ? parts * each : 0;
+    const double centre = count > 0 ? centre_of<T>(problem, channel) : 0;
     th_moments sum = {0, 0};
 #pragma unroll 4
     for (int i = member; i < count; i += team) {
@@ -135,103 +142,203 @@ __global__ __launch_bounds__(THREADS) void conclude(const __grid_constant__ stru
     }
     sum = {across_team(sum.first, team, 0.0, Add()), across_team(sum.second, team, 0.0, Add())};
     if (count > 0 && member == 0)
-        th_conclude_channel(&problem, channel, centre_of<T>(problem, channel), sum);
+        th_conclude_channel(&problem, channel, centre, sum);
 }
 
-/* It takes the parts last to first, since the sums have just left the last ones in the cache. */
 template <typename T, int N, bool BACKWARD>
-__global__ __launch_bounds__(THREADS) void map_channels(const __grid_constant__ struct th_channel_map problem,
+__device__ void map_part(const Map &map, const Plan &plan, int64_t group, int part, const Coefficients<T, N> &of)
+{
+    const auto visit = [&](int64_t element, const Words<T, N>(&in)[2]) {
+        Words<T, N>::store(static_cast<T *>(map.out) + element, [&](int k) {
+            const number_t<T> x = in[0][k], other = in[1][k], y = of.normalized(k, x);
+            if (BACKWARD)
+                return ((map.rectifies && y <= 0 ? 0 : other) - of.drift[k] - (x - of.mean[k]) * of.slope[k]) *
+                       of.scale[k];
+            const number_t<T> sum = map.addend ? y + other : y;
+            return map.rectifies && sum <= 0 ? 0 : sum;
+        });
+    };
+    plan.walk<T, N>(group, part, {map.values, BACKWARD ? map.gradient : map.addend}, visit);
+}
+
+template <typename T, int N, bool BACKWARD>
+__global__ __launch_bounds__(THREADS) void map_channels(const __grid_constant__ Map map,
                                                         const __grid_constant__ Plan plan)
 {
     await_turn();
-    using P = Pack<T, N>;
     using Number = number_t<T>;
-    const int64_t group = plan.group();
+    const int64_t group = plan.group(blockIdx.x);
     if (group >= plan.groups)
         return;
-    Number mean[N], scale[N], shift[N], slope[N];
+    Coefficients<T, N> of(map, plan, group, true);
+    if (!BACKWARD && map.variance) {
 #pragma unroll
-    for (int k = 0; k < N; k++) {
-        const int64_t channel = plan.by_channel ? group : plan.channel(group * N + k);
-        const auto from = [&](const void *array, Number if_absent) {
-            return array ? static_cast<const Number *>(array)[channel] : if_absent;
-        };
-        mean[k] = from(problem.mean, 0);
-        scale[k] = from(problem.invstd, 1) * from(problem.weight, 1);
-        shift[k] = from(BACKWARD ? problem.drift : problem.bias, 0);
-        slope[k] = from(problem.slope, 0);
+        for (int k = 0; k < N; k++)
+            of.scale[k] *=
+                rsqrt(static_cast<const Number *>(map.variance)[plan.channel<N>(group, k)] + Number(map.eps));
     }
-    const auto visit = [&](int64_t offset, const P &x, const P &g) {
-        P result;
+    map_part<T, N, BACKWARD>(map, plan, group, blockIdx.y, of);
+}
+
+/* The whole forward pass. The parts of some channels are a cluster, and find their elements in the cache again. */
+template <typename T, int N>
+__global__ __launch_bounds__(THREADS) void normalize_together(const __grid_constant__ Sums problem,
+                                                              const __grid_constant__ Plan plan)
+{
+    await_turn();
+    __shared__ th_moments of_block[WARP * N];
+    __shared__ number_t<T> means[WARP * N], invstds[WARP * N];
+    const int kept = plan.by_channel ? 1 : N;
+    const int64_t group = plan.group(blockIdx.y), channel = int64_t(blockIdx.y) * plan.width * kept + threadIdx.x;
+    const bool works = group < plan.groups, concludes = threadIdx.x < plan.width * kept && channel < plan.axis.length;
+    const T first = static_cast<const T *>(problem.values)[concludes ? channel * plan.axis.inner : 0];
+    Coefficients<T, N> of(problem.map, plan, works ? group : 0, false);
+    th_moments sums[N] = {};
+    if (works)
+        add_values<T>(problem, plan, group, blockIdx.x, sums);
+    store_sums(of_block, plan, group, sums);
+    meet_neighbours(plan.parts);
+    th_channel_statistics statistics;
+    if (concludes) {
+        th_moments sum = {0, 0};
+#pragma unroll 4
+        for (int part = 0; part < plan.parts; part++) {
+            const th_moments other = *at_neighbour(of_block + threadIdx.x, part, plan.parts);
+            sum = {sum.first + other.first, sum.second + other.second};
+        }
+        statistics = th_statistics_of(&problem, th_channel_centre(&problem, channel, number_t<T>(first)), sum);
+        means[threadIdx.x] = number_t<T>(statistics.mean);
+        invstds[threadIdx.x] = number_t<T>(statistics.invstd);
+    }
+    meet_neighbours(plan.parts);
+    if (works) {
 #pragma unroll
         for (int k = 0; k < N; k++) {
-            const Number d = Number(x.at[k]) - mean[k];
-            result.at[k] =
-                T(BACKWARD ? (Number(g.at[k]) - shift[k] - d * slope[k]) * scale[k] : d * scale[k] + shift[k]);
+            const int own = plan.by_channel ? 0 : plan.column() * N + k;
+            of.mean[k] = means[own];
+            of.scale[k] *= invstds[own];
         }
-        static_cast<P *>(problem.out)[offset] = result;
-    };
-    plan.walk<P, BACKWARD>(plan.parts - 1 - blockIdx.y, problem.values, problem.gradient, visit);
+        map_part<T, N, false>(problem.map, plan, group, blockIdx.x, of);
+    }
+    if (concludes && blockIdx.x == 0)
+        th_keep_statistics(&problem, channel, statistics);
 }
 
 template <typename T>
 constexpr int WIDE = sizeof(T) == 8 ? 2 : 4;
 
-/* Whether to use packs. Long runs that packs would straddle go element by element. */
 template <typename T>
-bool packs_fit(th_axis axis, const void *a, const void *b, const void *c)
+bool are_aligned(const Sums &p)
 {
-    constexpr int N = WIDE<T>, BYTES = N * sizeof(T);
-    return (axis.inner < N * WARP ? axis.length * axis.inner : axis.inner) % N == 0 && is_aligned(a, BYTES) &&
-           is_aligned(b, BYTES) && is_aligned(c, BYTES);
+    const void *arrays[] = {p.values,  p.gradient,   p.more,         p.output,    p.passed,
+                            p.map.out, p.map.values, p.map.gradient, p.map.addend};
+    uintptr_t bits = 0;
+    for (const void *array : arrays)
+        bits |= reinterpret_cast<uintptr_t>(array);
+    return bits % (WIDE<T> * sizeof(T)) == 0;
 }
 
+Plan plan_for(th_axis axis, int pack, int64_t blocks, int64_t per_thread, bool backwards)
+{
+    Plan plan(axis, pack, axis.inner % pack == 0 && axis.inner / pack >= WARP);
+    plan.set_width(WARP, THREADS, per_thread);
+    plan.set_parts(blocks / plan.columns_of_blocks(), per_thread, backwards);
+    return plan;
+}
+
+Grid grid_of(const Plan &plan)
+{
+    return {dim3(plan.columns_of_blocks(), plan.parts), THREADS};
+}
+
+/* It goes backwards, since the op before it has left the last elements in the cache, and the map begins with the first.
+ */
 template <typename T, int N>
-THStatus sum_channels(th_call *call, const struct th_channel_sums &problem)
+THStatus sum_channels(th_call *call, const Sums &problem)
 {
     /* A block's sums are costly to combine, so there are only as many blocks as can run at once. */
     const auto kernel = problem.gradient ? sum_parts<T, N, true> : sum_parts<T, N, false>;
     int resident = 0;
     TH_TRY(THC_STATUS(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel, THREADS, 0)));
-    const Plan plan(problem.axis, N, resident * multiprocessors(call), 4 * BATCH);
+    const Plan plan =
+        plan_for(problem.axis, N, resident * multiprocessors(call), knob("BN_SUM", 2 * BATCH), knob("BN_BACK", 1));
     const int each = plan.by_channel ? 1 : int(problem.axis.inner);
     th_moments *partial = nullptr;
     TH_TRY(th_scratch(call, plan.parts * problem.axis.length * each, sizeof *partial, &partial));
-    TH_TRY(launch(call, kernel, plan.grid(), problem, plan, partial));
+    TH_TRY(launch(call, kernel, grid_of(plan), problem, plan, partial));
     const int team = plan.parts * each > 4 * WARP ? THREADS : power_of_two_for(plan.parts * each, WARP);
     return launch(call, conclude<T>, {unsigned(th_ceil_div(problem.axis.length, THREADS / team)), THREADS}, problem,
                   partial, plan.parts, each, team);
 }
 
 template <typename T, int N>
-THStatus map(th_call *call, const struct th_channel_map &problem)
+THStatus map_all(th_call *call, const Map &map)
 {
-    const Plan plan(problem.axis, N, INT32_MAX, BATCH);
-    return launch(call, problem.gradient ? map_channels<T, N, true> : map_channels<T, N, false>, plan.grid(), problem,
-                  plan);
+    const int64_t packs = map.axis.outer * map.axis.length * map.axis.inner / N,
+                  full = 4 * THREADS * multiprocessors(call);
+    const Plan plan =
+        plan_for(map.axis, N, INT32_MAX, th_min(th_ceil_div(packs, full), knob("BN_MAP", 2 * BATCH)), false);
+    return launch(call, map.gradient ? map_channels<T, N, true> : map_channels<T, N, false>, grid_of(plan), map, plan);
+}
+
+/* Returns TH_UNAVAILABLE if a thread would have so many packs that two more launches pay. */
+template <typename T, int N>
+THStatus normalize_at_once(th_call *call, const Sums &problem)
+{
+    constexpr int SECTOR_BYTES = 32;
+    const int64_t blocks = knob("BN_FILL", 2) * multiprocessors(call);
+    Plan plan(problem.axis, N, problem.axis.inner > 1);
+    plan.set_width(SECTOR_BYTES / (N * sizeof(T)), WARP, 1);
+    plan.set_parts(th_min(th_ceil_div(blocks, plan.columns_of_blocks()), has_hopper_code(call) ? MOST_NEIGHBOURS : 1),
+                   knob("BN_LEAST", BATCH), false);
+    if (plan.share / plan.step > knob("BN_ONCE", 32) || plan.columns_of_blocks() > UINT16_MAX)
+        return TH_UNAVAILABLE;
+    return launch(call, normalize_together<T, N>,
+                  {dim3(plan.parts, plan.columns_of_blocks()), THREADS, 0, unsigned(plan.parts)}, problem, plan);
+}
+
+template <typename T, int N>
+THStatus sum_and_map(th_call *call, const Sums &problem)
+{
+    if (problem.values)
+        TH_TRY((sum_channels<T, N>(call, problem)));
+    return problem.map.out ? map_all<T, N>(call, problem.map) : TH_OK;
+}
+
+/* Without values, there is only the map. */
+template <typename T>
+THStatus run(th_call *call, const Sums &problem)
+{
+    constexpr int N = WIDE<T>;
+    const th_axis axis = problem.axis;
+    const bool aligned = are_aligned<T>(problem);
+    if constexpr (sizeof(T) < sizeof(double)) {
+        if (problem.values && !problem.gradient && problem.map.out) {
+            const bool packed = aligned && (axis.inner > 1 ? axis.inner : axis.length) % N == 0;
+            const THStatus status = (packed ? normalize_at_once<T, N> : normalize_at_once<T, 1>)(call, problem);
+            if (status != TH_UNAVAILABLE)
+                return status;
+        }
+    }
+    /* Long runs that packs would straddle go element by element. */
+    const bool packed = aligned && (axis.inner < N * WARP ? axis.length * axis.inner : axis.inner) % N == 0;
+    return (packed ? sum_and_map<T, N> : sum_and_map<T, 1>)(call, problem);
 }
 
 } // namespace
-} // namespace thc
+} // namespace thc::channels
 
 THStatus th_cuda_channel_sums(th_call *call, const struct th_channel_sums *problem)
 {
-    using namespace thc;
-    return with_floating_type(problem->type, [&](auto zero) {
-        using T = decltype(zero);
-        return packs_fit<T>(problem->axis, problem->values, problem->gradient, nullptr)
-                   ? sum_channels<T, WIDE<T>>(call, *problem)
-                   : sum_channels<T, 1>(call, *problem);
-    });
+    return thc::with_floating_type(problem->type,
+                                   [&](auto zero) { return thc::channels::run<decltype(zero)>(call, *problem); });
 }
 
 THStatus th_cuda_channel_map(th_call *call, const struct th_channel_map *problem)
 {
-    using namespace thc;
-    return with_floating_type(problem->type, [&](auto zero) {
-        using T = decltype(zero);
-        return packs_fit<T>(problem->axis, problem->values, problem->gradient, problem->out)
-                   ? map<T, WIDE<T>>(call, *problem)
-                   : map<T, 1>(call, *problem);
-    });
+    struct th_channel_sums only_map = {};
+    only_map.type = problem->type;
+    only_map.axis = problem->axis;
+    only_map.map = *problem;
+    return th_cuda_channel_sums(call, &only_map);
 }

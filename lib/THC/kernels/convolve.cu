@@ -1,8 +1,13 @@
 /* The choice of a method of convolution, and the patches for the one that takes any problem. */
+#include "THC/THCGeneral.h"
+#include "THC/kernels/convolve_implicit.cuh"
 #include "THC/kernels/convolve_planes.cuh"
+#include "THC/kernels/interleaved.cuh"
+#include "THC/kernels/knob.h"
 #include "THC/kernels/window.cuh"
 #include "THC/kernels/winograd.cuh"
 #include "THC/libraries/cudnn_convolve.h"
+#include "core/ops/blas.h"
 
 namespace thc::patches
 {
@@ -83,16 +88,63 @@ THStatus th_cuda_patches(th_call *call, const th_patches *problem)
     });
 }
 
+/* With the channels last, filters of one tap are a matrix, and so is a whole batch. */
+static THStatus multiply_pixels(th_call *call, const th_convolve *p)
+{
+    const auto matrix = [&](char *data, int64_t rows, int64_t columns) {
+        const th_shape shape = {2, {rows, columns}};
+        return th_dense_view(data, p->type, call->device, &shape);
+    };
+    const auto multiply = [&](const th_view &c, const th_view &a, const th_view &b) {
+        return th_multiply(call, &c, th_scalar_of(p->type, 0), nullptr, th_scalar_of(p->type, 1), &a, &b);
+    };
+    const int64_t pixels = p->batch * p->sliding.windows;
+    th_view images = matrix(p->images, pixels, p->channels), features = matrix(p->features, pixels, p->filter_count);
+    th_view filters = matrix(p->filters, p->filter_count, p->channels);
+    if (p->wanted == TH_IMAGES)
+        return multiply(images, features, filters);
+    th_transpose(p->wanted == TH_FILTERS ? &features : &filters, 0, 1);
+    return p->wanted == TH_FILTERS ? multiply(filters, features, images) : multiply(features, images, filters);
+}
+
+static THStatus multiply_patches(th_call *call, const th_convolve *problem)
+{
+    constexpr int64_t PATCH_BYTES = 256 << 20;
+    return th_convolve_by_products(call, problem, PATCH_BYTES);
+}
+
 THStatus th_cuda_convolve(th_call *call, const th_convolve *problem)
 {
-    constexpr int64_t PATCH_BYTES = 256 << 20, WIDE_MATRIX = 128;
+    constexpr int64_t WIDE_MATRIX = 128;
     const th_convolve &p = *problem;
-    const bool is_one_product =
-        th_is_pointwise(&p.sliding) && p.groups == 1 && p.wanted != TH_FILTERS && p.sliding.windows >= WIDE_MATRIX;
-    THStatus status = convolve_planewise(call, p);
-    if (status == TH_UNAVAILABLE)
-        status = convolve_by_winograd(call, p);
-    if (status == TH_UNAVAILABLE && !is_one_product)
+    const bool is_last = p.channels_last.images || p.channels_last.features;
+    const bool is_pointwise = th_is_pointwise(&p.sliding) && p.groups == 1;
+    const bool is_one_product = is_pointwise && p.wanted != TH_FILTERS && p.sliding.windows >= WIDE_MATRIX;
+    const int way = knob("CV_WAY", 0);
+    if (way == 1)
+        return p.groups > 1 ? convolve_interleaved(call, p) : convolve_implicitly(call, p);
+    if (way == 2)
+        return thc_cudnn_convolve(call, problem);
+    if (way == 3)
+        return !is_pointwise ? convolve_by_winograd(call, p)
+               : is_last     ? th_convolve_as(call, problem, {true, true, true}, TH_ENDS_NOTHING, multiply_pixels)
+                             : th_convolve_as(call, problem, {}, TH_ADDS_BIAS, multiply_patches);
+    const double work = double(p.batch * p.sliding.windows) * double(p.filter_count * p.channels * p.sliding.taps);
+    const bool ends = p.addend || p.rectifies || p.bias;
+    const bool is_own =
+        way != 4 && (p.channels < 8 || (th_is_narrow(p.type) ? ends || work < 1e8 * knob("CV_WORK", 15) : work < 1e9));
+    THStatus status = is_last && way != 4 ? convolve_interleaved(call, p) : TH_UNAVAILABLE;
+    if (status == TH_UNAVAILABLE && is_last && p.groups > 1 && way != 4)
         status = thc_cudnn_convolve(call, problem);
-    return status == TH_UNAVAILABLE ? th_convolve_by_products(call, problem, PATCH_BYTES) : status;
+    if (status == TH_UNAVAILABLE)
+        status = convolve_planewise(call, p);
+    if (status == TH_UNAVAILABLE && (work > 3e8 || way == 4))
+        status = convolve_by_winograd(call, p);
+    if (status == TH_UNAVAILABLE && is_own && (is_last || !is_one_product))
+        status = convolve_implicitly(call, p);
+    if (status == TH_UNAVAILABLE && is_last && is_pointwise && knob("CV_GEMM", 1))
+        return th_convolve_as(call, problem, {true, true, true}, TH_ENDS_NOTHING, multiply_pixels);
+    if (status == TH_UNAVAILABLE && (is_last || !is_one_product))
+        status = thc_cudnn_convolve(call, problem);
+    return status == TH_UNAVAILABLE ? th_convolve_as(call, problem, {}, TH_ADDS_BIAS, multiply_patches) : status;
 }

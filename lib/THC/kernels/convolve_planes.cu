@@ -1,6 +1,7 @@
 /* Convolution in groups of one channel, which is bound by memory and has no use for matrix products. */
 #include "THC/kernels/convolve_planes.cuh"
 #include "THC/kernels/window_tiles.cuh"
+#include "core/ops/map.h"
 #include "core/ops/reduce.h"
 
 namespace thc::planewise
@@ -169,6 +170,25 @@ THStatus compute_filters(th_call *call, const th_convolve &p)
     return th_reduce_views(call, {TH_SUM, 0, 0, 0}, &result, nullptr, &partial);
 }
 
+/* Whether each plane has one weight and nothing else, so that its features are some of its elements, scaled. */
+bool only_scales(const th_convolve &p)
+{
+    const th_window_axis *a = p.sliding.axis;
+    return p.wanted == TH_FEATURES && p.sliding.taps == 1 && p.filter_count == 1 && !p.bias &&
+a[0].padding == 0 && a[1].padding == 0 && a[2].padding == 0;
+}
+
+THStatus scale(th_call *call, const th_convolve &p)
+{
+    const th_window_axis *a = p.sliding.axis;
+    const th_shape shape = {5, {p.batch, p.groups, a[0].windows, a[1].windows, a[2].windows}};
+    const int64_t row = a[2].length, layer = a[1].length * row, plane = p.sliding.length;
+    const th_view features = th_dense_view(p.features, p.type, call->device, &shape);
+    const th_view images = {p.images, p.type, call->device, shape, {p.groups * plane, plane, a[0].stride * layer, a[1].stride * row, a[2].stride}};
+    const th_view weights = {p.filters, p.type, call->device, shape, {0, 1}};
+    return th_map_views(call, {TH_OP_cmul, {}, {}}, &features, &images, &weights, nullptr);
+}
+
 template <typename T>
 THStatus compute(th_call *call, const th_convolve &p)
 {
@@ -177,10 +197,12 @@ THStatus compute(th_call *call, const th_convolve &p)
     const th_sliding &s = p.sliding;
     const int64_t filters = p.groups * p.filter_count;
     const int taps = int(s.taps);
+    if (only_scales(p))
+        return scale(call, p);
     if (p.wanted == TH_FILTERS)
         return compute_filters<T>(call, p);
     if (p.wanted == TH_FEATURES)
-        return slide_tiles<TILED_WINDOWS>(
+        return slide_tiles<TILED_WINDOWS, Square<5, 2>>(
             call, features, images, Filter<T>{weights, bias, taps, 1, p.filter_count, filters}, p.batch * filters, s);
     if (p.filter_count == 1 && th_has_unit_strides(&s))
         return slide_tiles<TILED_WINDOWS>(call, images, features,
@@ -198,5 +220,8 @@ THStatus thc::convolve_planewise(th_call *call, const th_convolve &p)
     if (p.channels > 1 || (p.groups == 1 && filters > FEW_FILTERS) ||
         filters * th_max(p.batch, p.sliding.taps) > INT32_MAX)
         return TH_UNAVAILABLE;
-    return with_floating_type(p.type, [&](auto zero) { return planewise::compute<decltype(zero)>(call, p); });
+    return th_convolve_as(call, &p, {}, TH_ADDS_BIAS, [](th_call *call, const th_convolve *planar) {
+        return with_floating_type(planar->type,
+                                  [&](auto zero) { return planewise::compute<decltype(zero)>(call, *planar); });
+    });
 }

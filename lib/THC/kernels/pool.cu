@@ -1,6 +1,8 @@
 /* Max and average pooling, as ops for window.cuh. */
 #include <limits>
 
+#include "THC/kernels/interleaved.cuh"
+#include "THC/kernels/knob.h"
 #include "THC/kernels/window_tiles.cuh"
 #include "core/ops/pool.h"
 
@@ -147,12 +149,7 @@ THStatus backward(th_call *call, const th_pool &p)
     return thc_is_synchronous() ? thc_wait(call) : TH_OK;
 }
 
-} // namespace thc::pooling
-
-using namespace thc;
-using namespace thc::pooling;
-
-THStatus th_cuda_pool(th_call *call, const th_pool *problem)
+THStatus pool_planes(th_call *call, const th_pool *problem)
 {
     const th_pool &p = *problem;
     if (p.backward || p.averages) {
@@ -169,4 +166,13 @@ THStatus th_cuda_pool(th_call *call, const th_pool *problem)
                 return forward<T>(call, p, Maximum<float, false>{});
         return forward<T>(call, p, Maximum<number_t<T>, true>{p.indices});
     });
+}
+
+} // namespace thc::pooling
+
+THStatus th_cuda_pool(th_call *call, const th_pool *problem)
+{
+    const THStatus status =
+        problem->channels_last.planes && knob("POOL_LAST", 1) ? thc::pool_interleaved(call, *problem) : TH_UNAVAILABLE;
+    return status == TH_UNAVAILABLE ? th_pool_as(call, problem, false, false, thc::pooling::pool_planes) : status;
 }

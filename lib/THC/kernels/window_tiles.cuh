@@ -38,8 +38,7 @@ struct Square {
         for (int d = SOLID ? 0 : 1; d < TH_AXES; d++)
             if (s.axis[d].taps != SIZE || s.axis[d].stride != STRIDE || s.axis[d].dilation != 1)
                 return false;
-        return SOLID ||
-               (s.axis[0].length == 1 && s.axis[0].windows == 1 && s.axis[0].taps == 1 && s.axis[0].padding == 0);
+        return SOLID || th_is_flat(&s);
     }
 
     template <typename T>

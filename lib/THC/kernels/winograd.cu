@@ -201,22 +201,20 @@ bool pays(const Problem &p)
            2 * p.s.windows >= p.tiles() * OUTPUTS * OUTPUTS;
 }
 
-} // namespace thc::winograd
-
-THStatus thc::convolve_by_winograd(th_call *call, const th_convolve &c)
+Problem whole_of(const th_convolve &c)
 {
-    using namespace winograd;
-    constexpr int64_t SCRATCH_BYTES = 1 << 30;
-    const bool back = c.wanted == TH_IMAGES;
     float *images = reinterpret_cast<float *>(c.images), *features = reinterpret_cast<float *>(c.features);
-    const Problem whole =
-        back ? Problem{th_reversed(&c.sliding), c.batch, c.filter_count, c.channels, features, nullptr, images}
-             : Problem{c.sliding, c.batch, c.channels, c.filter_count, images, reinterpret_cast<float *>(c.bias),
-                       features};
-    if (c.type != TH_Float || c.groups > 1 || c.wanted == TH_FILTERS || !Square<TAPS, 1>::matches(c.sliding) ||
-        !pays(whole) || THCState_getAllowTF32(call->state))
-        return TH_UNAVAILABLE;
+    if (c.wanted == TH_IMAGES)
+        return {th_reversed(&c.sliding), c.batch, c.filter_count, c.channels, features, nullptr, images};
+    return {c.sliding, c.batch, c.channels, c.filter_count, images, reinterpret_cast<float *>(c.bias), features};
+}
 
+THStatus convolve(th_call *call, const th_convolve *problem)
+{
+    constexpr int64_t SCRATCH_BYTES = 1 << 30;
+    const th_convolve &c = *problem;
+    const bool back = c.wanted == TH_IMAGES;
+    const Problem whole = whole_of(c);
     const int mark = call->scratch_count;
     const th_shape shape = {3, {POINTS, c.filter_count, c.channels}};
     th_view filters;
@@ -238,6 +236,16 @@ THStatus thc::convolve_by_winograd(th_call *call, const th_convolve &c)
         status = convolve_images(call, part, filters);
         th_release_scratch(call, mark + 1);
     }
-    th_release_scratch(call, mark);
     return status;
+}
+
+} // namespace thc::winograd
+
+THStatus thc::convolve_by_winograd(th_call *call, const th_convolve &c)
+{
+    using namespace winograd;
+    if (c.type != TH_Float || c.groups > 1 || c.wanted == TH_FILTERS || !Square<TAPS, 1>::matches(c.sliding) ||
+        !pays(whole_of(c)) || THCState_getAllowTF32(call->state))
+        return TH_UNAVAILABLE;
+    return th_convolve_as(call, &c, {}, TH_ADDS_BIAS, convolve);
 }

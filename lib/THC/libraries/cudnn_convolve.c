@@ -19,7 +19,7 @@ THStatus thc_cudnn_convolve(th_call *call __attribute__((unused)),
 /* cuDNN is slow to load and to call, so it only gets problems of at least this many multiplications. */
 static const double WORTHWHILE = 1 << 24;
 static const size_t MAX_WORKSPACE = (size_t)2 << 30;
-enum { RANK = 2 + TH_AXES, MAX_CANDIDATES = 16, REMEMBERED = 64 };
+enum { RANK = 2 + TH_AXES, MAX_CANDIDATES = 16, REMEMBERED = 256 };
 
 // clang-format off
 #define OBJECT(X, name) X(Create##name##Descriptor) X(Destroy##name##Descriptor) X(Set##name##NdDescriptor)
@@ -42,7 +42,7 @@ static thc_library library = {.file = "libcudnn.so." TH_CONCAT_STRING_2(CUDNN_MA
 
 /* All that the choice of an algorithm depends on. It has no padding bytes, so memcmp compares it. */
 typedef struct {
-    int wanted, type, math, deterministic, groups, dims;
+    int wanted, type, math, deterministic, groups, dims, channels_last;
     int images[RANK], filters[RANK], features[RANK];
     int padding[TH_AXES], stride[TH_AXES], dilation[TH_AXES];
 } layout;
@@ -128,8 +128,7 @@ static layout layout_of(th_call *call, const struct th_convolve *p)
                                             [TH_Float] = CUDNN_DATA_FLOAT,
                                             [TH_Double] = CUDNN_DATA_DOUBLE,
                                             [TH_BFloat16] = CUDNN_DATA_BFLOAT16};
-    const th_window_axis *depth = &p->sliding.axis[0];
-    const bool flat = depth->length == 1 && depth->windows == 1 && depth->taps == 1 && depth->padding == 0;
+    const bool flat = th_is_flat(&p->sliding);
     const int filters = (int)(p->groups * p->filter_count);
     layout l = {
         .wanted = p->wanted,
@@ -140,6 +139,7 @@ static layout layout_of(th_call *call, const struct th_convolve *p)
         .deterministic = p->wanted != TH_FILTERS || THGetDeterministic(),
         .groups = (int)p->groups,
         .dims = TH_AXES - flat,
+        .channels_last = p->channels_last.images,
         .images = {(int)p->batch, (int)(p->groups * p->channels)},
         .filters = {filters, (int)p->channels},
         .features = {(int)p->batch, filters},
@@ -158,9 +158,11 @@ static layout layout_of(th_call *call, const struct th_convolve *p)
 
 static THStatus describe_tensor(cudnnTensorDescriptor_t tensor, const layout *l, const int sizes[])
 {
-    int strides[RANK];
-    for (int d = l->dims + 1, stride = 1; d >= 0; stride *= sizes[d--])
+    int strides[RANK], stride = l->channels_last ? sizes[1] : 1;
+    for (int d = l->dims + 1; d > 1; stride *= sizes[d--])
         strides[d] = stride;
+    strides[1] = l->channels_last ? 1 : stride;
+    strides[0] = l->channels_last ? stride : stride * sizes[1];
     return DNN(SetTensorNdDescriptor, tensor, l->type, 2 + l->dims, sizes, strides);
 }
 
@@ -168,7 +170,8 @@ static THStatus describe(context *c, const layout *l)
 {
     TH_TRY(describe_tensor(c->images, l, l->images));
     TH_TRY(describe_tensor(c->features, l, l->features));
-    TH_TRY(DNN(SetFilterNdDescriptor, c->filters, l->type, CUDNN_TENSOR_NCHW, 2 + l->dims, l->filters));
+    TH_TRY(DNN(SetFilterNdDescriptor, c->filters, l->type, l->channels_last ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW,
+               2 + l->dims, l->filters));
     TH_TRY(DNN(SetConvolutionNdDescriptor, c->convolution, l->dims, l->padding, l->stride, l->dilation,
                CUDNN_CROSS_CORRELATION, l->type == CUDNN_DATA_DOUBLE ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT));
     TH_TRY(DNN(SetConvolutionGroupCount, c->convolution, l->groups));
@@ -229,26 +232,30 @@ static const choice *choose(context *c, const layout *l)
     return chosen;
 }
 
-THStatus thc_cudnn_convolve(th_call *call, const struct th_convolve *problem)
+static const thc_handle_kind kind = {create_context, set_stream, destroy_context};
+
+/* The three arrays lie alike. */
+static THStatus convolve(th_call *call, const struct th_convolve *problem)
 {
-    static const thc_handle_kind kind = {create_context, set_stream, destroy_context};
-    if (!thc_may_use_cudnn() || !suits(problem) || !thc_libraries_take(call, problem->type))
-        return TH_UNAVAILABLE;
     context *c = NULL;
     const layout l = layout_of(call, problem);
     TH_TRY(thc_handle(call, &kind, (void **)&c));
     TH_TRY(describe(c, &l));
     const choice *chosen = choose(c, &l);
-
-    const int mark = call->scratch_count;
     void *workspace = NULL;
     if (chosen->algorithm < 0 || th_scratch(call, 1, chosen->workspace_bytes + 1, &workspace) != TH_OK)
         return TH_UNAVAILABLE;
-    const THStatus status = passes[l.wanted].run(c, chosen, problem, workspace);
-    th_release_scratch(call, mark);
-    TH_TRY(status);
-    return th_add_bias(call, problem->type, problem->features,
-                       TH_SHAPE(problem->batch, l.features[1], problem->sliding.windows), problem->bias);
+    return passes[l.wanted].run(c, chosen, problem, workspace);
+}
+
+THStatus thc_cudnn_convolve(th_call *call, const struct th_convolve *problem)
+{
+    if (!thc_may_use_cudnn() || !suits(problem) || !thc_libraries_take(call, problem->type))
+        return TH_UNAVAILABLE;
+    context *c = NULL;
+    TH_TRY(thc_handle(call, &kind, (void **)&c)); /* before any copy is made in vain */
+    const bool last = problem->channels_last.images || problem->channels_last.features;
+    return th_convolve_as(call, problem, (th_channels_last){last, last, last}, TH_ENDS_NOTHING, convolve);
 }
 
 #endif

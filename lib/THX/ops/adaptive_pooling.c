@@ -63,11 +63,11 @@ static void check_gradient(THXScope *s, const THXTensor *grad_output, const THXT
     REQUIRE_SHAPE(grad_output, &shape);
 }
 
-/* If the windows tile the planes: [planes x count x width x count x width ...]. Else it has rank 0. */
+/* If the windows tile the planes: [batch x channels x count x width x count x width ...]. Else it has rank 0. */
 static thx_shape tiles_of(const thx_shape *from, const thx_shape *to, int dims)
 {
     const thx_shape planes = thx_leading(from, from->rank - dims);
-    thx_shape tiles = *THX_SHAPE(thx_count(&planes));
+    thx_shape tiles = *THX_SHAPE(planes.rank > 1 ? planes.size[0] : 1, planes.size[THMax(planes.rank - 1, 0)]);
     for (int d = planes.rank; d < from->rank; d++) {
         if (to->size[d] == 0 || from->size[d] % to->size[d] != 0)
             return *THX_SCALAR_SHAPE;
@@ -88,7 +88,7 @@ static void average(THXScope *s, THXTensor *result, const THXTensor *self, thx_i
     const thx_shape tiles = tiles_of(&self->shape, &wanted, dims);
     if (tiles.rank > 0) {
         const THXTensor *means =
-            thx_mean(s, thx_reshaped(s, self, &tiles), (int64_t[]){2, 4, 6}, dims, false, THX_AUTO);
+            thx_mean(s, thx_reshaped(s, self, &tiles), (int64_t[]){3, 5, 7}, dims, false, THX_AUTO);
         DELIVER_AS(result, means, &wanted, self->type);
         return;
     }
@@ -115,7 +115,7 @@ static void average_backward(THXScope *s, THXTensor *result, const THXTensor *gr
     const THXType wide = thx_wide_type(self->type);
     const thx_shape tiles = thx_ok(s) ? tiles_of(&self->shape, &shape, dims) : *THX_SCALAR_SHAPE;
     if (tiles.rank > 0) {
-        const thx_shape each = thx_reduced(&tiles, 1 << 2 | 1 << 4 | 1 << 6, true);
+        const thx_shape each = thx_reduced(&tiles, 1 << 3 | 1 << 5 | 1 << 7, true);
         const int64_t area = thx_count(&tiles) / thx_count(&each);
         grad_output = thx_reshaped(s, grad_output, &each);
         const THXTensor *gradient = OUTPUT(result, &self->shape, self->type, THX_CONTIGUOUS);

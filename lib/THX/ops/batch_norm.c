@@ -1,5 +1,6 @@
 /* Batch normalisation. The typed functions take its vectors as Float if the input is Half or BFloat16. */
 #include "THX/ops/gradient_words.h"
+#include "THX/tensor/channels.h"
 
 static bool check_batch(THXScope *s, const THXTensor *input)
 {
@@ -27,19 +28,9 @@ static const THXTensor *output_like(THXScope *s, THXTensor *result, const char *
 {
     const bool fresh = THXTensor_type(result) == THX_AUTO;
     THXTensor *out = thx_output(s, result, name, &input->shape, input->type, THX_ONE_CALL);
-    if (fresh && thx_ok(s) && input->stride[1] == 1 && !THXTensor_isContiguous(input)) {
-        out->stride[1] = 1;
-        for (int64_t d = input->shape.rank - 1, stride = input->shape.size[1]; d > 1; stride *= input->shape.size[d--])
-            out->stride[d] = stride;
-    }
+    if (fresh && thx_ok(s) && input->stride[1] == 1 && !THXTensor_isContiguous(input))
+        thx_set_channels_last(out);
     return out;
-}
-
-static void apply(THXScope *s, const THXTensor *y, const THXTensor *input, const THXTensor *mean,
-                  const THXTensor *invstd, const THXTensor *weight, const THXTensor *bias)
-{
-    if (thx_count(&input->shape) > 0)
-        THX_TYPED(FLOATS, input->type, batchNormApply, OUT(y), IN(input), IN(mean), IN(invstd), IN(weight), IN(bias));
 }
 
 static THXTensor *invstd_from(THXScope *s, const THXTensor *variance, double eps)
@@ -47,12 +38,23 @@ static THXTensor *invstd_from(THXScope *s, const THXTensor *variance, double eps
     return thx_rsqrt(s, thx_add_scalar(s, variance, eps));
 }
 
+static bool check_running(THXScope *s, const THXTensor *mean, const THXTensor *variance)
+{
+    return CHECK(mean && variance, "running_mean and running_var are needed outside training");
+}
+
 static const THXTensor *running_invstd(THXScope *s, const THXTensor *mean, const THXTensor *variance, double eps)
 {
-    return CHECK(mean && variance, "running_mean and running_var are needed outside training")
-               ? invstd_from(s, variance, eps)
-               : s->nothing;
+    return check_running(s, mean, variance) ? invstd_from(s, variance, eps) : s->nothing;
 }
+
+static bool check_like(THXScope *s, const THXTensor *tensor, const char *name, const THXTensor *input)
+{
+    return !tensor || CHECK(tensor->type == input->type && thx_same_sizes(&tensor->shape, &input->shape),
+                            "%s is %s %s, but input is %s %s", name, THXType_name(tensor->type),
+                            THX_TEXT(&tensor->shape), THXType_name(input->type), THX_TEXT(&input->shape));
+}
+#define CHECK_LIKE_INPUT(tensor) check_like(s, tensor, #tensor, input)
 
 static bool check_elements(THXScope *s, const THXTensor *input)
 {
@@ -75,14 +77,20 @@ static void normalize_by(THXScope *s, THXTensor *result, const THXTensor *input,
     bias = VECTOR(bias);
     mean = VECTOR(mean);
     invstd = VECTOR(invstd);
-    apply(s, output_like(s, result, "result", input), input, mean, invstd, weight, bias);
+    const THXTensor *y = output_like(s, result, "result", input);
+    if (thx_count(&input->shape) > 0)
+        THX_TYPED(FLOATS, input->type, batchNormApply, OUT(y), IN(input), IN(mean), IN(invstd), IN(weight), IN(bias));
 }
+
+typedef enum { PLAIN, NATIVE, RECTIFIED } variant;
 
 static void normalize(THXScope *s, THXTensor *result, THXTensor *save_mean, THXTensor *save_invstd,
                       const THXTensor *input, const THXTensor *weight, const THXTensor *bias, THXTensor *running_mean,
-                      THXTensor *running_var, bool training, double momentum, double eps, bool native)
+                      THXTensor *running_var, bool training, double momentum, double eps, const THXTensor *addend,
+                      variant how)
 {
-    STOP_UNLESS(check_batch(s, input));
+    STOP_UNLESS(check_batch(s, input) && CHECK_LIKE_INPUT(addend));
+    const bool native = how == NATIVE;
     const bool mixed = THXTensor_type(weight) == THX_FLOAT || THXTensor_type(bias) == THX_FLOAT ||
                        THXTensor_type(running_mean) == THX_FLOAT;
     const THXType wide = thx_wide_type(input->type);
@@ -101,23 +109,25 @@ static void normalize(THXScope *s, THXTensor *result, THXTensor *save_mean, THXT
 
     const bool on_cpu = thx_device(s) == THX_CPU, saves = training || (native && !on_cpu);
     const THXType saved_type = native && on_cpu && !mixed ? input->type : wide;
-    const THXTensor *mean = moving_mean, *invstd = training ? NULL : running_invstd(s, moving_mean, moving_var, eps);
+    STOP_UNLESS(training || check_running(s, moving_mean, moving_var));
     const THXTensor *y = output_like(s, result, "result", input);
     const THXTensor *means = OUTPUT(save_mean, saves ? channels : THX_SHAPE(0), saved_type, THX_CASTS);
     const THXTensor *invstds = OUTPUT(save_invstd, &means->shape, saved_type, THX_CASTS);
-    if (training) {
-        mean = saved_type == wide ? means : thx_blank(s, channels, wide);
-        invstd = saved_type == wide ? invstds : thx_blank(s, channels, wide);
-        THX_TYPED(FLOATS, input->type, batchNormStats, OUT(mean), OUT(invstd), IN(input), INOUT(moving_mean),
-                  INOUT(moving_var), momentum, eps);
-        s->is_spent = thx_ok(s) && (running_mean || running_var);
+    const THXTensor *mean = !saves ? NULL : saved_type == wide ? means : thx_blank(s, channels, wide);
+    const THXTensor *invstd = !saves ? NULL : saved_type == wide ? invstds : thx_blank(s, channels, wide);
+    if (thx_count(&input->shape) > 0) {
+        THX_TYPED(FLOATS, input->type, batchNorm, OUT(y), OUT(mean), OUT(invstd), IN(input), IN(addend), IN(weight),
+                  IN(bias), INOUT(moving_mean), INOUT(moving_var), training, momentum, eps, how == RECTIFIED);
+        s->is_spent = thx_ok(s) && training && (running_mean || running_var);
+    } else if (saves) {
+        thx_assign(s, mean, moving_mean);
+        thx_assign(s, invstd, invstd_from(s, moving_var, eps));
     }
     STOP_UNLESS(thx_ok(s));
     if (saves && mean != means) {
         thx_assign(s, means, mean);
         thx_assign(s, invstds, invstd);
     }
-    apply(s, y, input, mean, invstd, weight, bias);
     if (training && moving_mean != running_mean)
         thx_assign(s, running_mean, moving_mean);
     if (training && moving_var != running_var)
@@ -156,6 +166,32 @@ static void differentiate(THXScope *s, THXTensor *grad_input, THXTensor *grad_we
         thx_assign(s, dw, weights);
         thx_assign(s, db, biases);
     }
+}
+
+static void batch_norm_relu_backward(THXScope *s, THXTensor *grad_input, THXTensor *grad_weight, THXTensor *grad_bias,
+                                     THXTensor *grad_addend, const THXTensor *input, const THXTensor *grad_output,
+                                     const THXTensor *grad_more, const THXTensor *output, const THXTensor *weight,
+                                     const THXTensor *bias, const THXTensor *save_mean, const THXTensor *save_invstd)
+{
+    STOP_UNLESS(check_batch(s, input) && check_elements(s, input) && CHECK_LIKE_INPUT(grad_output) &&
+                CHECK_LIKE_INPUT(grad_more) && CHECK_LIKE_INPUT(output));
+    const THXType wide = thx_wide_type(input->type), type = weight ? weight->type : wide;
+    const thx_shape *channels = THX_SHAPE(input->shape.size[1]);
+    weight = VECTOR(weight);
+    bias = VECTOR(bias);
+    const THXTensor *mean = VECTOR(save_mean), *invstd = VECTOR(save_invstd);
+    const THXTensor *dx = grad_input ? output_like(s, grad_input, "grad_input", input) : NULL;
+    const THXTensor *dw = grad_weight ? OUTPUT(grad_weight, channels, type, THX_SAME_TYPE) : NULL;
+    const THXTensor *db = grad_bias ? OUTPUT(grad_bias, channels, type, THX_SAME_TYPE) : NULL;
+    const THXTensor *da = grad_addend ? output_like(s, grad_addend, "grad_addend", input) : NULL;
+    const THXTensor *weights = dw && type != wide ? thx_blank(s, channels, wide) : dw;
+    const THXTensor *biases = db && type != wide ? thx_blank(s, channels, wide) : db;
+    THX_TYPED(FLOATS, input->type, batchNormReluBackward, OUT(dx), OUT(weights), OUT(biases), OUT(da), IN(grad_output),
+              IN(grad_more), IN(output), IN(input), IN(mean), IN(invstd), IN(weight), IN(bias));
+    if (weights != dw)
+        thx_assign(s, dw, weights);
+    if (biases != db)
+        thx_assign(s, db, biases);
 }
 
 /* For derivatives: the statistics of a call, as THX_batch_norm_backward takes them. */

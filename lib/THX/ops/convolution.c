@@ -50,8 +50,8 @@ static void plan(THXScope *s, const THXTensor *input, const THXTensor *weight, c
     thx_check_typed(s);
 }
 
-static void convolve(THXScope *s, THXTensor *result, const THXTensor *input, const THXTensor *weight,
-                     const THXTensor *bias, const request *r)
+static void convolve_and_end(THXScope *s, THXTensor *result, const THXTensor *input, const THXTensor *weight,
+                             const THXTensor *bias, const THXTensor *addend, bool relu, const request *r)
 {
     THConvolution settings;
     thx_shape shape;
@@ -63,13 +63,27 @@ static void convolve(THXScope *s, THXTensor *result, const THXTensor *input, con
                 "weight is %s, so bias must be [%" PRId64 "], not %s", THX_TEXT(&weight->shape), shape.size[batched],
                 THX_TEXT(&bias->shape));
     }
-    const THXTensor *output = OUTPUT(result, &shape, input->type, THX_ONE_CALL);
+    if (addend) {
+        REQUIRE_TYPE(addend, input->type);
+        REQUIRE_SHAPE(addend, &shape);
+    }
+    const THXTensor *output = IMAGES(result, &shape, input->type, input, weight->shape.rank - 2);
     if (!batched) {
         input = thx_unsqueeze(s, input, 0);
         output = thx_unsqueeze(s, output, 0);
     }
-    if (thx_count(&shape) > 0)
+    STOP_UNLESS(thx_count(&shape) > 0);
+    if (addend || relu)
+        CALL_CONVOLUTION(input->type, fusedConvolution, OUT(output), IN(input), IN(weight), IN(bias), IN(addend),
+                         &settings, relu);
+    else
         CALL_CONVOLUTION(input->type, convolution, OUT(output), IN(input), IN(weight), IN(bias), &settings);
+}
+
+static void convolve(THXScope *s, THXTensor *result, const THXTensor *input, const THXTensor *weight,
+                     const THXTensor *bias, const request *r)
+{
+    convolve_and_end(s, result, input, weight, bias, NULL, false, r);
 }
 
 static void differentiate(THXScope *s, THXTensor *grad_input, THXTensor *grad_weight, THXTensor *grad_bias,
@@ -82,8 +96,9 @@ static void differentiate(THXScope *s, THXTensor *grad_input, THXTensor *grad_we
     const THXType type = input->type;
     REQUIRE_TYPE(grad_output, type);
     REQUIRE_SHAPE(grad_output, &shape);
-    const THXTensor *of_input = grad_input ? OUTPUT(grad_input, &input->shape, type, THX_ONE_CALL) : NULL;
-    const THXTensor *of_weight = grad_weight ? OUTPUT(grad_weight, &weight->shape, type, THX_ONE_CALL) : NULL;
+    const THXTensor *of_input =
+        grad_input ? IMAGES(grad_input, &input->shape, type, grad_output, shape.rank - 2) : NULL;
+    const THXTensor *of_weight = grad_weight ? IMAGES(grad_weight, &weight->shape, type, weight, shape.rank - 2) : NULL;
     const THXTensor *of_bias = grad_bias ? OUTPUT(grad_bias, THX_SHAPE(shape.size[1]), type, THX_ONE_CALL) : NULL;
     if (thx_count(&shape) > 0) {
         CALL_CONVOLUTION(type, convolutionBackward, OUT(of_input), OUT(of_weight), OUT(of_bias), IN(grad_output),
@@ -147,6 +162,12 @@ static const THXTensor *output_change(THXScope *s, const THXTensor *input, const
         s, sum,
         of_bias ? thx_reshape(s, of_bias, (int64_t[]){THXTensor_size(of_bias, 0), 1, 1, 1}, weight->shape.rank - 1)
                 : NULL);
+}
+
+static THXTensor *ended(THXScope *s, THXTensor *y, const THXTensor *addend, bool relu)
+{
+    y = addend ? thx_add(s, y, addend) : y;
+    return relu ? thx_relu(s, y) : y;
 }
 
 #include "ops/convolution.inc"

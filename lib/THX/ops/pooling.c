@@ -36,8 +36,8 @@ static void max_pool(THXScope *s, THXTensor *result, THXTensor *indices, const T
                      const THPooling *pooling)
 {
     const thx_shape shape = pooled_shape(s, self, pooling);
-    THXTensor *maxima = OUTPUT(result, &shape, self->type, THX_ONE_CALL);
-    const THXTensor *places = indices ? OUTPUT(indices, &shape, THX_LONG, THX_ONE_CALL) : NULL;
+    THXTensor *maxima = IMAGES(result, &shape, self->type, self, pooling->dims);
+    const THXTensor *places = indices ? IMAGES(indices, &shape, THX_LONG, self, pooling->dims) : NULL;
     if (thx_count(&shape) > 0)
         THX_TYPED(ALL, self->type, maxPool, OUT(maxima), OUT(places), IN(self), pooling);
     STOP_UNLESS(thx_ok(s));
@@ -64,7 +64,7 @@ static void max_pool_backward(THXScope *s, THXTensor *result, const THXTensor *g
     const thx_shape *shape = &grad_output->shape;
     STOP_UNLESS(check_gradient(s, grad_output, self, pooling) && (!output || CHECK_SHAPE(output, shape)) &&
                 (!indices || (CHECK_TYPE(indices, THX_LONG) && CHECK_SHAPE(indices, shape))));
-    const THXTensor *gradient = OUTPUT(result, &self->shape, self->type, THX_ONE_CALL);
+    const THXTensor *gradient = IMAGES(result, &self->shape, self->type, grad_output, pooling->dims);
     STOP_UNLESS(thx_count(shape) > 0);
     if (!indices) {
         const THXTensor *maxima = thx_blank(s, shape, self->type);
@@ -104,7 +104,7 @@ static void avg_pool(THXScope *s, THXTensor *result, const THXTensor *self, cons
 {
     const thx_shape shape = pooled_shape(s, self, pooling);
     STOP_UNLESS(self->type == THX_LONG || CHECK_FLOATING(self)); /* Long is PyTorch's one integer type here */
-    const THXTensor *means = OUTPUT(result, &shape, self->type, THX_ONE_CALL);
+    const THXTensor *means = IMAGES(result, &shape, self->type, self, pooling->dims);
     STOP_UNLESS(thx_count(&shape) > 0);
     if (self->type == THX_LONG)
         thx_assign(s, means, whole_means(s, self, &shape, pooling));
@@ -116,7 +116,7 @@ static void avg_pool_backward(THXScope *s, THXTensor *result, const THXTensor *g
                               const THPooling *pooling)
 {
     check_gradient(s, grad_output, self, pooling);
-    const THXTensor *gradient = OUTPUT(result, &self->shape, self->type, THX_ONE_CALL);
+    const THXTensor *gradient = IMAGES(result, &self->shape, self->type, grad_output, pooling->dims);
     if (thx_count(&self->shape) > 0)
         THX_TYPED(FLOATS, self->type, avgPoolBackward, OUT(gradient), IN(grad_output), IN(self), pooling);
 }

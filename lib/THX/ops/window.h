@@ -2,6 +2,7 @@
 #pragma once
 
 #include "THX/call/table.h"
+#include "THX/tensor/channels.h"
 
 /* Fills `dims` entries from a list with an entry for each, or one for all. An empty list leaves them as they are. */
 static inline void thx_read_window(THXScope *s, int64_t *entries, int dims, thx_integers list)
@@ -24,6 +25,19 @@ static inline bool thx_check_images(THXScope *s, const THXTensor *images, int di
     return CHECK(batched || shape->rank == dims + 1, "the input must have rank %d or %d, but is %s", dims + 1, dims + 2,
                  THX_TEXT(shape)) &&
            CHECK(filled, "only the batch may be empty, but the input is %s", THX_TEXT(shape));
+}
+
+/* OUTPUT for one call. On a GPU, a fresh result has its channels last if `model`, a batch of planes or volumes, has. */
+#define IMAGES(result, shape, type, model, dims) thx_images_output(s, result, #result, shape, type, model, dims)
+static inline THXTensor *thx_images_output(THXScope *s, THXTensor *result, const char *name, const thx_shape *shape,
+                                           THXType type, const THXTensor *model, int dims)
+{
+    const bool fresh = THXTensor_type(result) == THX_AUTO;
+    THXTensor *out = thx_output(s, result, name, shape, type, THX_ONE_CALL);
+    if (fresh && thx_ok(s) && out->device != THX_CPU && dims > 1 && shape->rank == dims + 2 &&
+        thx_has_channels_last(model))
+        thx_set_channels_last(out);
+    return out;
 }
 
 /* The elements of each plane at the positions that a max pooling gave. */

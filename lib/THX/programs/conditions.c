@@ -110,6 +110,15 @@ static const THXTensor *widened(thx_match *m, thx_term vector, double absent)
                         : thx_scalar_tensor(s, absent, wide, m->pass->b.p->device);
 }
 
+bool thx_ends_convolution(thx_match *m)
+{
+    const THXProgram *draft = m->pass->b.p;
+    const int addend = m->bound >> ('y' - 'a') & 1 ? LETTER(y).value : m->result;
+    const THXTensor layout = thx_layout_of(draft, addend);
+    return thx_has_one_type(m) && VALUE(x).rank == VALUE(w).rank &&
+           thx_has_sizes_of(draft, addend, m->parts[1].results[0]) && !thx_may_overlap_itself(&layout);
+}
+
 /* Half has too little range for filters that are scaled. */
 bool thx_folds_batch_norm(thx_match *m)
 {

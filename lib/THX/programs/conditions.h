@@ -20,6 +20,8 @@ bool thx_fits_linear(thx_match *m);
 bool thx_repeats_matrix(thx_match *m);
 /* The filters w, the bias b, and the norm's a, c, m and v are constant; e -> w and b, with the norm in them. */
 bool thx_folds_batch_norm(thx_match *m);
+/* x is a batch for the filters w, and any y has the type and the sizes of their convolution, and is not expanded. */
+bool thx_ends_convolution(thx_match *m);
 
 /* a and b are the halves of x, and each of c and s is one table twice -> c and s, once. */
 bool thx_fits_rotary(thx_match *m);

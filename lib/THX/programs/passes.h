@@ -7,3 +7,6 @@ void thx_simplify(THXScope *s, THXProgram *draft, int64_t *room);
 void thx_fold(THXScope *s, THXProgram *draft, int64_t *room);
 void thx_join_rows(THXScope *s, THXProgram *draft, int64_t *room);
 void thx_fuse(THXScope *s, THXProgram *draft, int64_t *room);
+void thx_rename_writes(THXScope *s, THXProgram *draft, int64_t *room);
+void thx_rectify_norms(THXScope *s, THXProgram *draft, int64_t *room);
+void thx_keep_channels_last(THXScope *s, THXProgram *draft, int64_t *room);

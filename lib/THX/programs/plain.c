@@ -88,10 +88,13 @@ static void settle(THXScope *s, const thx_value *value, THXTensor *made, bool is
         keep_layout(s, value, made);
 }
 
-/* Fresh, unless there is memory to use again. */
+/* Fresh, unless there is memory to use again, or the op would not choose the value's layout. */
 static void make_slot(THXScope *s, run *r, const thx_program_step *step, int value)
 {
-    THXTensor *handle = thx_fresh(s);
+    const thx_value *made = &r->p->values.items[value];
+    THXTensor *handle = made->is_rearranged
+                            ? thx_view_in(s, thx_empty(s, made->sizes, made->rank, made->type, r->p->device), made)
+                            : thx_fresh(s);
     if (r->options.pool && thx_ok(s))
         thx_reuse_memory(r->options.pool, handle, r->p, step, value, r->slots);
     r->slots[value] = (THXArgument){.kind = THX_ARG_TENSOR, .as.tensor = thx_take_out(s, handle)};

@@ -88,12 +88,17 @@ static void run_passes(THXScope *s, const THXProgram *p, thx_plan *plan)
     static const struct {
         THXPass name;
         void (*run)(THXScope *s, THXProgram *draft, int64_t *room);
-    } order[] = {{THX_PASS_SIMPLIFY, thx_simplify},
-                 {THX_PASS_FUSE, thx_fuse},
-                 {THX_PASS_SIMPLIFY, thx_simplify},
-                 {THX_PASS_FOLD, thx_fold},
-                 {THX_PASS_FUSE, thx_fuse},
-                 {THX_PASS_FUSE, thx_join_rows}};
+    } order[] = {
+        {THX_PASS_SIMPLIFY, thx_simplify},
+        {THX_PASS_FUSE, thx_rename_writes},
+        {THX_PASS_FUSE, thx_fuse},
+        {THX_PASS_SIMPLIFY, thx_simplify},
+        {THX_PASS_FOLD, thx_fold},
+        {THX_PASS_FUSE, thx_fuse},
+        {THX_PASS_FUSE, thx_join_rows},
+        {THX_PASS_FUSE, thx_rectify_norms},
+        {THX_PASS_LAYOUT, thx_keep_channels_last},
+    };
     const int64_t before = room_for_constants(p);
     int64_t room = before;
     for (int i = 0; i < TH_COUNT_OF(order) && thx_ok(s); i++) {

@@ -29,6 +29,7 @@ typedef struct {
     const int64_t *strides;    /* NULL unless it is steady: its type, sizes and these are the same in every run */
     int64_t offset;            /* of a steady value, from its base's first element */
     const THXTensor *constant; /* of a given base, if its elements are the same too */
+    bool is_rearranged;        /* of a base: a pass has chosen its strides, so its op is given memory that lies so */
 } thx_value;
 
 /* An argument, or a recipe for one. A number may stand for a tensor, and an integer for a number. */

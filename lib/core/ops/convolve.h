@@ -1,6 +1,7 @@
 /* Convolution, with its gradients. */
 #pragma once
 
+#include "core/ops/planes.h"
 #include "core/ops/window.h"
 
 TH_BEGIN_C
@@ -15,17 +16,22 @@ TH_BEGIN_C
  * for the images, that is also the transposed convolution. */
 typedef enum { TH_FEATURES, TH_IMAGES, TH_FILTERS } th_convolved;
 
+/* Whether the second dimension of each array is the last in memory. */
+typedef struct {
+    bool images, filters, features;
+} th_channels_last;
+
 struct th_convolve {
     th_type type;
     th_convolved wanted;
     th_sliding sliding;
     int64_t batch, groups, channels, filter_count;
     char *images, *filters, *features;
-    char *bias; /* for computed features: NULL, or a dense value for each filter */
-    /* Only for features computed on the CPU: whether the second dimension of an array is the last in memory. */
-    struct {
-        bool images, filters;
-    } channels_last;
+    th_channels_last channels_last;
+    /* What ends computed features or images: a dense value for each channel, an array that lies as they do, and a least
+     * value of 0. The first two may be NULL. */
+    char *bias, *addend;
+    bool rectifies;
 };
 TH_PRIMITIVE(convolve);
 
@@ -40,19 +46,25 @@ struct th_patches {
 };
 TH_PRIMITIVE(patches);
 
-/* For back ends: any convolution, as products with matrices of patches of about `budget` bytes at most. */
+/* For back ends. What a method does of a convolution's ending: */
+typedef enum { TH_ENDS_NOTHING, TH_ADDS_BIAS /* to features */, TH_ENDS_ALL } th_ending;
+typedef THStatus th_convolver(th_call *call, const struct th_convolve *problem);
+/* Runs a method on the arrays in its layouts, with copies where those are not theirs, and does the rest of the ending.
+ */
+THStatus th_convolve_as(th_call *call, const struct th_convolve *problem, th_channels_last layouts, th_ending ending,
+                        th_convolver *method);
+/* Any planar convolution, with the bias of features, as products with matrices of patches of about `budget` bytes at
+ * most. */
 THStatus th_convolve_by_products(th_call *call, const struct th_convolve *problem, int64_t budget);
 /* Whether images are their own patches. */
 bool th_is_pointwise(const th_sliding *sliding);
 bool th_has_unit_strides(const th_sliding *sliding);
 /* With strides of 1, the images' gradient is the features convolved in this way with the filters turned round. */
 th_sliding th_reversed(const th_sliding *sliding);
-/* Adds a value for each channel to a dense batch x channels x length array. `bias` may be NULL. */
-THStatus th_add_bias(th_call *call, th_type type, char *data, const th_shape *shape, char *bias);
 
 /* The public functions. An optional argument without a tensor is absent. */
-THStatus th_convolution(th_call *call, th_arg result, th_arg input, th_arg weight, th_arg bias,
-                        const THConvolution *settings);
+THStatus th_convolution(th_call *call, th_arg result, th_arg input, th_arg weight, th_arg bias, th_arg addend,
+                        const THConvolution *settings, bool rectifies);
 THStatus th_convolution_backward(th_call *call, th_arg grad_input, th_arg grad_weight, th_arg grad_bias,
                                  th_arg grad_output, th_arg input, th_arg weight, const THConvolution *settings);
 

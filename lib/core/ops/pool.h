@@ -1,6 +1,7 @@
 /* Max and average pooling. */
 #pragma once
 
+#include "core/ops/planes.h"
 #include "core/ops/window.h"
 
 TH_BEGIN_C
@@ -15,9 +16,17 @@ struct th_pool {
     int64_t *indices; /* NULL if not wanted */
     int64_t divisor;  /* as in THPooling */
     bool counts_padding;
-    int64_t interleaved; /* only forwards on the CPU: if not 0, the planes lie channels last, so many to an image */
+    int64_t channels; /* so many planes are an image */
+    struct {
+        bool planes, windows, indices;
+    } channels_last;
 };
 TH_PRIMITIVE(pool);
+
+/* For back ends: runs a method on the arrays in its layouts, with copies where those are not theirs. It has the indices
+ * as it has the windows. */
+THStatus th_pool_as(th_call *call, const struct th_pool *problem, bool planes_last, bool windows_last,
+                    THStatus (*method)(th_call *call, const struct th_pool *problem));
 
 /* One axis's factor in the divisor of a window's average. */
 TH_INLINE int64_t th_averaged_taps(const th_window_axis *axis, int64_t window, bool counts_padding)

@@ -2,10 +2,6 @@
 
 #include <inttypes.h>
 
-#include "core/base/backend.h"
-#include "core/base/copy.h"
-#include "core/base/operand.h"
-
 THStatus th_complete_sliding(th_sliding *sliding, int dims)
 {
     th_window_axis *a = sliding->axis;
@@ -106,23 +102,4 @@ THStatus th_plan_convolution(int position, const THConvolution *settings, int di
         result[1 + d] = settings->transposed ? axis->length : axis->windows;
     }
     return th_complete_sliding(sliding, dims);
-}
-
-bool th_takes_channels_last(const th_call *call, const th_view *view, int channels)
-{
-    if (call->backend != &th_cpu_backend || channels < 0 || th_is_dense(view))
-        return false;
-    th_view moved = *view;
-    for (int d = channels; d < view->shape.rank - 1; d++)
-        th_transpose(&moved, d, d + 1);
-    return th_is_dense(&moved);
-}
-
-THStatus th_make_planar(th_call *call, th_type type, char **data, int64_t batch, int64_t channels, int64_t length)
-{
-    th_view view = th_dense_view(*data, type, call->device, TH_SHAPE(batch, length, channels));
-    th_transpose(&view, 1, 2);
-    TH_TRY(th_make_dense(call, &view, type));
-    *data = view.data;
-    return TH_OK;
 }

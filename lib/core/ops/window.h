@@ -34,14 +34,16 @@ THStatus th_plan_pooling(int position, const THPooling *pooling, const int64_t p
 THStatus th_plan_convolution(int position, const THConvolution *settings, int dims, const int64_t image[],
                              const int64_t weight[], int64_t result[], th_sliding *sliding);
 
-/* Whether a view that is not dense would be so with the dimension `channels` last, and the back end can read that. */
-bool th_takes_channels_last(const th_call *call, const th_view *view, int channels);
-/* Replaces such an array by a dense copy in scratch memory. */
-THStatus th_make_planar(th_call *call, th_type type, char **data, int64_t batch, int64_t channels, int64_t length);
-
 TH_INLINE int64_t th_window_span(const th_window_axis *axis)
 {
     return (axis->taps - 1) * axis->dilation + 1;
+}
+
+/* Whether the outermost axis is unused. */
+TH_INLINE bool th_is_flat(const th_sliding *sliding)
+{
+    const th_window_axis *depth = &sliding->axis[0];
+    return depth->length == 1 && depth->windows == 1 && depth->taps == 1 && depth->padding == 0;
 }
 
 TH_END_C

@@ -188,9 +188,12 @@ static void TYPED(set_coefficients)(const map_job *job)
     number *to = job->coefficients;
     for (int64_t k = 0; k < period;) {
         for (int64_t c = 0; c < axis.length; c++) {
+            const number invstd = problem->variance
+                                      ? 1 / (number)sqrt(COEFFICIENT(variance, c, 1) + (number)problem->eps)
+                                      : COEFFICIENT(invstd, c, 1);
             for (const int64_t end = k + repeats; k < end; k++) {
                 to[MEAN * period + k] = COEFFICIENT(mean, c, 0);
-                to[SCALE * period + k] = COEFFICIENT(invstd, c, 1) * COEFFICIENT(weight, c, 1);
+                to[SCALE * period + k] = invstd * COEFFICIENT(weight, c, 1);
                 to[SHIFT * period + k] = problem->gradient ? COEFFICIENT(drift, c, 0) : COEFFICIENT(bias, c, 0);
                 to[SLOPE * period + k] = COEFFICIENT(slope, c, 0);
             }
