@@ -101,29 +101,6 @@ static options read_options(int argc, char **argv)
 
 /* Replies. */
 
-/* Draws from the top_k likeliest tokens, less those that come after top_p of the probability. */
-static THXTensor *sample(THXScope *s, const config *c, THXTensor *logits)
-{
-    if (c->temperature < 1e-6)
-        return thx_argmax(s, logits, 0, false);
-    const thx_topk_results top = thx_topk(s, logits, c->top_k, 0, true, true);
-    THXTensor *p = thx_softmax(s, thx_div_scalar(s, top.values, c->temperature), 0, THX_AUTO);
-    THXTensor *is_late = thx_gt_scalar(s, thx_sub(s, thx_cumsum(s, p, 0, THX_AUTO), p), c->top_p);
-    return thx_gather(s, top.indices, 0, thx_multinomial(s, thx_masked_fill(s, p, is_late, 0), 1, false));
-}
-
-static int64_t next_token(session *chat)
-{
-    THXScope *s = chat->step;
-    llama *model = &chat->model;
-    THXTensor *logits = forward(s, model, chat->text.ids + model->length, chat->text.count - model->length);
-    const double token = thx_item(s, sample(s, &model->config, logits));
-    if (THXScope_status(s) != TH_OK)
-        die("%s", THXScope_error(s));
-    THXScope_clear(s);
-    return (int64_t)token;
-}
-
 static bool is_stop(const session *chat, int64_t token)
 {
     bool stops = token == chat->end_of_turn;
@@ -158,7 +135,8 @@ static void reply(session *chat)
     int64_t steps = 0;
     double since = 0; /* the first step, which reads the prompt, is left out of the rate */
     while (steps < chat->options.tokens && chat->text.count <= context) {
-        const int64_t token = next_token(chat);
+        const int64_t seen = chat->model.length;
+        const int64_t token = next_token(chat->step, &chat->model, chat->text.ids + seen, chat->text.count - seen);
         since = steps++ ? since : seconds();
         if (is_stop(chat, token))
             break;

@@ -1,6 +1,7 @@
 # `make chat`, and its comparisons with transformers. Only this example links Oniguruma.
-CHAT_PROGRAMS := $(BUILD)/bin/chat $(BUILD)/test/tokenize
+CHAT_PROGRAMS := $(BUILD)/bin/chat $(BUILD)/bin/decode $(BUILD)/test/tokenize
 $(BUILD)/bin/chat: examples/chat.c $(wildcard examples/chat/*.c)
+$(BUILD)/bin/decode: bench/decode.c $(addprefix examples/chat/,llama.c next_token.c settings.c)
 $(BUILD)/test/tokenize: test/chat/tokenize.c $(addprefix examples/chat/,bpe.c settings.c tokenizer.c)
 $(CHAT_PROGRAMS): $(wildcard examples/chat/*.h) | all
 	@pkg-config --exists oniguruma || { echo "chat needs the Oniguruma library, which 'make deps' installs." >&2; false; }

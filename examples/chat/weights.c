@@ -47,8 +47,8 @@ static layer load_layer(loader *from, const config *c, int number)
         .gate = load_linear(from, "mlp.gate_proj", c->inner_width, c->width, c->mlp_bias),
         .up = load_linear(from, "mlp.up_proj", c->inner_width, c->width, c->mlp_bias),
         .down = load_linear(from, "mlp.down_proj", c->width, c->inner_width, c->mlp_bias),
-        .keys = thx_empty(from->s, THX_DIMS(c->kv_heads, 0, c->head_size), from->type, from->device),
-        .values = thx_empty(from->s, THX_DIMS(c->kv_heads, 0, c->head_size), from->type, from->device),
+        .keys = thx_empty(from->s, THX_DIMS(1, c->kv_heads, 0, c->head_size), from->type, from->device),
+        .values = thx_empty(from->s, THX_DIMS(1, c->kv_heads, 0, c->head_size), from->type, from->device),
     };
 }
 

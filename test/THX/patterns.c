@@ -174,6 +174,56 @@ THX_TEST(an_addition_and_a_relu_join_the_convolution_before_them)
     check(ended_convolution, THX_DOUBLE, -4, 3, "relu", 1);
 }
 
+/* One row of x, as wide as a GPU's kernel likes it, or with `is_miss` two. */
+static THXTensor *row_of(THXScope *s, THXTensor *x, bool is_miss)
+{
+    return thx_narrow(s, thx_view(s, x, THX_DIMS(-1, 4 * SIZE)), 0, 1, 1 + is_miss);
+}
+
+static THXTensor *projected(THXScope *s, THXTensor *x, int64_t columns, bool has_bias)
+{
+    THXTensor *w = x_random(THXTensor_type(x), SHAPE(columns, 4 * SIZE), DENSE, -0.2, 0.2);
+    return thx_linear(s, x, w, has_bias ? weight_of(x, SHAPE(columns)) : NULL);
+}
+
+static THXTensor *siblings(THXScope *s, THXTensor *x, int variant)
+{
+    THXTensor *g = variant == 2 ? NULL : weight_of(x, SHAPE(4 * SIZE));
+    THXTensor *y = thx_rms_norm(s, row_of(s, x, variant == 1), THX_DIMS(4 * SIZE), g, variant == -1 ? NAN : 0.5);
+    THXTensor *q = projected(s, y, 8, variant == -1), *k = projected(s, y, 3, false), *v = projected(s, y, 5, true);
+    return thx_cat(s, LIST(v, thx_narrow(s, q, 1, 2, 4), k), 1);
+}
+
+static THXTensor *feed_forward(THXScope *s, THXTensor *x, int variant)
+{
+    THXTensor *row = row_of(s, x, variant == 1), *g = weight_of(x, SHAPE(4 * SIZE));
+    THXTensor *y = variant == -1 ? row : thx_rms_norm(s, row, THX_DIMS(4 * SIZE), g, 0.5);
+    THXTensor *other = variant == 2 ? thx_rms_norm(s, row, THX_DIMS(4 * SIZE), g, 0.25) : y;
+    THXTensor *gate = projected(s, y, 4 * SIZE, true), *up = projected(s, other, variant == 3 ? 1 : 4 * SIZE, false);
+    return thx_add(s, row, projected(s, thx_swiglu(s, gate, up), 4 * SIZE, variant == -1));
+}
+
+THX_TEST(products_with_one_row_take_in_the_norm_the_gate_and_the_residual)
+{
+    check(siblings, THX_FLOAT, -1, 2, "linear", 2);
+    check(siblings, THX_BFLOAT16, 0, 0, "linear", 2);
+    check(feed_forward, THX_FLOAT, -1, 3, "swiglu", 2);
+}
+
+THX_TEST(a_projection_does_not_join_one_before_a_write_to_its_weight)
+{
+    THXScope *s = THXScope_new();
+    THXTensor *x = x_random(THX_FLOAT, SHAPE(1, 8), DENSE, -2, 2), *g = weight_of(x, SHAPE(8));
+    THXTensor *w = weight_of(x, SHAPE(8, 8)), *u = weight_of(x, SHAPE(8, 8));
+    OK(THXProgram_beginRecording(NULL, LIST(x)));
+    THXTensor *first = thx_linear(s, thx_rms_norm(s, x, THX_DIMS(8), g, 0.5), w, NULL);
+    thx_copy(s, u, first);
+    THXProgram *program = ended(s, LIST(thx_linear(s, thx_rms_norm(s, x, THX_DIMS(8), g, 0.5), u, NULL)));
+    ck_assert_int_eq(calls_in(program, LIST(x), "projection"), 2);
+    THXProgram_free(program);
+    THXScope_free(s);
+}
+
 /* Attention. */
 
 static THXTensor *rotary(THXScope *s, THXTensor *x, int variant)

@@ -76,6 +76,20 @@ static void attend_slowly(const attention_case *c, const attention_numbers *n, i
     }
 }
 
+/* Turns the pairs of [batch x heads x size] in place, by tables of [batch x pairs]. */
+static double *turned(double *x, int64_t batch, int64_t heads, int64_t size, const double *cosines, const double *sines,
+                      int64_t pairs)
+{
+    for (int64_t i = 0; i < batch * heads * pairs; i++) {
+        double *first = x + i / pairs * size + i % pairs, *second = first + pairs;
+        const int64_t angle = i / pairs / heads * pairs + i % pairs;
+        const double old = *first;
+        *first = old * cosines[angle] - *second * sines[angle];
+        *second = *second * cosines[angle] + old * sines[angle];
+    }
+    return x;
+}
+
 static double *doubles_of(kind k, const void *tensor)
 {
     const int64_t count = tensor ? count_of(shape_of(tensor)) : 0;
@@ -262,8 +276,101 @@ TYPED_TEST(a_single_query_takes_any_group_size_and_length_of_cache)
     CHECK_ATTENTION(40, 16, 16, 1, 70, 8, 8, .forward_only = true);
 }
 
+/* The reference is attention over caches that hold the turned token, with a mask for the places after it. */
+static void TYPED(check_step)(attention_case c, int64_t pairs)
+{
+    const int64_t rows = c.batch * c.key_heads;
+    Tensor *q = RANDOM(SHAPE(c.batch, c.heads, c.size), c.in, -1, 1);
+    Tensor *k = RANDOM(SHAPE(c.batch, c.key_heads, c.size), c.in, -1, 1);
+    Tensor *v = RANDOM(SHAPE(c.batch, c.key_heads, c.value_size), c.in, -1, 1);
+    Tensor *keys = RANDOM(SHAPE(c.batch, c.key_heads, c.keys, c.size), c.out, -1, 1);
+    Tensor *values = RANDOM(SHAPE(c.batch, c.key_heads, c.keys, c.value_size), c.out, -1, 1);
+    Tensor *out = POISONED(SHAPE(c.batch, c.heads, c.value_size), c.out);
+    Computed *cosines = pairs ? random_tensor(COMPUTED, SHAPE(c.batch, pairs), c.in, -0.7, 0.7) : NULL;
+    Computed *sines = pairs ? random_tensor(COMPUTED, SHAPE(c.batch, pairs), c.in, -0.7, 0.7) : NULL;
+    value *places = test_alloc(c.batch, sizeof *places);
+    double *mask = test_alloc(c.batch * c.keys, sizeof *mask), *all_keys = DOUBLES(keys), *all_values = DOUBLES(values);
+    for (int64_t entry = 0; entry < c.batch; entry++) {
+        const int64_t place = random_int(0, 2) ? random_int(0, c.keys - 1) : random_int(0, 1) * (c.keys - 1);
+        places[entry] = place;
+        for (int64_t j = 0; j <= place; j++)
+            mask[entry * c.keys + j] = 1;
+    }
+    const double *query = turned(DOUBLES(q), c.batch, c.heads, c.size, DOUBLES(cosines), DOUBLES(sines), pairs);
+    const double *key = turned(DOUBLES(k), c.batch, c.key_heads, c.size, DOUBLES(cosines), DOUBLES(sines), pairs);
+    const double *given = DOUBLES(v);
+    for (int64_t row = 0; row < rows; row++) {
+        const int64_t at = row * c.keys + (int64_t)places[row / c.key_heads];
+        memcpy(all_keys + at * c.size, key + row * c.size, c.size * sizeof *key);
+        memcpy(all_values + at * c.value_size, given + row * c.value_size, c.value_size * sizeof *given);
+    }
+    c.mask_dims = 9;
+    c.forward_only = true;
+    const attention_numbers n = {3 / sqrt((double)c.size), query,          all_keys,      all_values, .mask = mask,
+                                 .slope = ZEROS_FOR(out),  ZEROS_FOR(out), ZEROS_FOR(out)};
+    double *weights = test_alloc(c.keys, sizeof *weights);
+    for (int64_t row = 0; row < c.batch * c.heads; row++)
+        attend_slowly(&c, &n, row, weights);
+
+    LongTensor *position = tensor_of(OF(Long), SHAPE(c.batch), c.in == DENSE ? DENSE : ANY_OUTPUT, places);
+    CALL(attentionStep, out, keys, values, q, k, v, position, cosines, sines, n.scale);
+    ASSERT_NEAR(out, n.output, IS_NARROW ? 3 : 64, 0.25);
+    ASSERT_NEAR(keys, all_keys, 2, 1);
+    ASSERT_NEAR(values, all_values, 0, 0);
+}
+
+TYPED_TEST(a_step_turns_and_remembers_its_token_at_each_sequences_own_position)
+{
+    static const int sizes[] = {64, 128, 16, 32, 80, 5, 136}, groups[] = {1, 3, 4, 8, 18}, rooms[] = {1, 17, 130, 600};
+    for (int trial = 0; trial < 35; trial++) {
+        const int64_t key_heads = random_int(1, 2), size = sizes[trial % TH_COUNT_OF(sizes)];
+        const bool is_dense = trial % 6 != 5;
+        TYPED(check_step)
+        ((attention_case){random_int(1, 3), key_heads * groups[trial % TH_COUNT_OF(groups)], key_heads, 1,
+                          rooms[trial % TH_COUNT_OF(rooms)], size, trial % 9 ? size : 24,
+                          .in = is_dense ? DENSE : ANY_INPUT, .out = is_dense ? DENSE : ANY_OUTPUT},
+         trial % 3 ? size / 2 : size / 4 * (trial % 2));
+    }
+    TYPED(check_step)((attention_case){2, 8, 4, 1, 3000, 16, 16}, 8);
+    TYPED(check_step)((attention_case){1, 2, 1, 1, 20000, 16, 16}, 8);
+}
+
+TYPED_TEST(a_step_checks_its_arguments_and_writes_nothing_at_a_bad_position)
+{
+    Tensor *r = VECTOR(7), *x = RANDOM(SHAPE(1, 1, 8), DENSE, 1, 2), *two = RANDOM(SHAPE(1, 2, 8), DENSE, 1, 2);
+    Tensor *keys = RANDOM(SHAPE(1, 1, 3, 8), DENSE, 0, 0), *values = RANDOM(SHAPE(1, 1, 3, 8), DENSE, 0, 0);
+    Computed *table = random_tensor(COMPUTED, SHAPE(1, 5), DENSE, 0, 1);
+    ASSERT_RAISES(CALL(attentionStep, r, keys, values, x, two, x, LONGS(0), NULL, NULL, 1), "does not fit query");
+    ASSERT_RAISES(CALL(attentionStep, r, keys, values, two, x, two, LONGS(0), NULL, NULL, 1), "does not fit key");
+    ASSERT_RAISES(CALL(attentionStep, r, keys, values, two, two, two, LONGS(0), NULL, NULL, 1), "keys must have size");
+    ASSERT_RAISES(CALL(attentionStep, r, keys, keys, x, x, x, LONGS(0), NULL, NULL, 1), "must be different tensors");
+    ASSERT_RAISES(CALL(attentionStep, r, keys, values, x, x, x, LONGS(0, 0), NULL, NULL, 1), "position must have size");
+    ASSERT_RAISES(CALL(attentionStep, r, keys, values, x, x, x, LONGS(0), table, table, 1), "at most one angle");
+    ASSERT_ELEMENTS(r, 7);
+    ASSERT_RAISES(CALL(attentionStep, r, keys, values, x, x, x, LONGS(3), NULL, NULL, 1), "3 is out of range [0, 2]");
+    ASSERT_RAISES(CALL(attentionStep, r, keys, values, x, x, x, LONGS(-1), NULL, NULL, 1), "-1 is out of range [0, 2]");
+    ASSERT_NEAR(keys, ZEROS_FOR(keys), 0, 0);
+    ASSERT_NEAR(values, ZEROS_FOR(values), 0, 0);
+}
+
 #if IS_NARROW
-/* On a GPU, cuDNN serves these. It compiles a kernel for each, so they are few. */
+/* On a GPU, the small ones go by strips. The others have enough sequences to go by tiles. */
+TYPED_TEST(tensor_cores_take_any_size_group_mask_and_causality)
+{
+    static const int sizes[] = {64, 32, 128, 8, 72, 40, 64};
+    for (int trial = 0; trial < 40; trial++) {
+        const bool is_large = trial >= 24 && on_cuda();
+        const int64_t size = sizes[trial % TH_COUNT_OF(sizes)], group = random_int(1, 3);
+        const int64_t queries = is_large ? random_int(17, 140) : random_int(2, 40);
+        const int64_t keys = trial % 3 ? random_int(2, 280) : 16 * random_int(1, 12);
+        const int64_t batch = is_large ? 40000 / (keys * th_ceil_div(queries * group, 16)) + 1 : random_int(1, 2);
+        CHECK_ATTENTION(batch, 2 * group, 2, queries, keys, size, trial % 5 ? size : 24,
+                        (THCausality)random_int(0, queries <= keys ? 2 : 1), (masking)(trial % 4),
+                        (int)random_int(8, 15), .forward_only = true, .packed = trial % 2);
+    }
+}
+
+/* On a GPU, cuDNN serves the gradients of these. It compiles a kernel for each, so they are few. */
 TYPED_TEST(attention_takes_the_shapes_of_transformers)
 {
     CHECK_ATTENTION(2, 3, 3, 200, 200, 64, 64, TH_CAUSAL, .packed = true);

@@ -114,6 +114,23 @@ def rotated(self: Tensor, cos: Tensor, sin: Tensor, interleaved: bool) -> Tensor
     return torch.cat([pairs.flatten(-2), self[..., 2 * n :]], -1)
 
 
+def attention_step(query: Tensor, key: Tensor, value: Tensor, position: Tensor, **a: Any) -> Tensor:
+    if a.get("cos") is not None:
+        query, key = (rotated(x, a["cos"][:, None], a["sin"][:, None], False) for x in (query, key))
+    after = (torch.arange(a["keys"].shape[2]) - position[:, None])[:, None, :, None]
+    keys = torch.where(after == 0, key[:, :, None], a["keys"])
+    values = torch.where(after == 0, value[:, :, None], a["values"])
+    return attention(query=query[:, :, None], key=keys, value=values, attn_mask=after.mT <= 0)[:, :, 0]
+
+
+def projection(input: Tensor, weights: list[Tensor], biases: list[Tensor | None], gated: bool, **a: Any) -> Tensor:
+    if a.get("norm_weight") is not None:
+        input = functional.rms_norm(input, input.shape[-1:], a["norm_weight"], a["eps"])
+    products = [functional.linear(input, weight, bias) for weight, bias in zip(weights, biases, strict=True)]
+    joined = functional.silu(products[0]) * products[1] if gated else torch.cat(products, -1)
+    return joined if a.get("residual") is None else joined + a["residual"]
+
+
 def recurrent(input: Tensor, weight: list[Tensor], hx: Tensor | None, cx: Tensor | None, mode: int, **a: Any) -> Any:
     sizes, states = a["batch_sizes"], a["num_layers"] * (1 + a["bidirectional"])
     zeros = input.new_zeros(states, sizes[0] if sizes else input.shape[not a["batch_first"]], weight[1].shape[1])
@@ -134,6 +151,7 @@ REFERENCES: dict[str, Callable[..., Any]] = {
     "amin": partial(extreme, "min"),
     "aminmax": lambda **arguments: (extreme("min", **arguments), extreme("max", **arguments)),
     "attention": attention,
+    "attention_step": attention_step,
     "avg_pool1d": lambda divisor_override, **arguments: aten.avg_pool1d(**arguments),
     "batch_norm": batch_norm,
     "batch_norm_relu": batch_norm_relu,
@@ -176,6 +194,7 @@ REFERENCES: dict[str, Callable[..., Any]] = {
     "native_batch_norm_no_training": batch_norm,
     "native_group_norm": lambda **arguments: aten.native_group_norm(**arguments)[0],  # its statistics pass nothing back
     "prod": prod,
+    "projection": projection,
     "relu_backward": lambda grad_output, output: aten.threshold_backward(grad_output, output, 0),
     "rnn": recurrent,
     "rotary_embedding": rotated,

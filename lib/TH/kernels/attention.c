@@ -7,6 +7,7 @@
 #include "TH/kernels/exponential.h"
 #include "TH/kernels/panel_attention.h"
 #include "core/ops/attention_blocks.h"
+#include "core/ops/attention_step.h"
 
 enum { BLOCK_QUERIES = 128, BLOCK_NUMBERS = 1 << 20, COST_PER_SCORE = 6 };
 /* A task for a single query is a span of one key head, which stays in the cache while the heads of its group pass. */
@@ -57,7 +58,7 @@ static THStatus attend_by_spans(th_call *call, const struct th_attention *p)
     return TH_OK;
 }
 
-THStatus th_cpu_attention(th_call *call, const struct th_attention *problem)
+static THStatus attend(th_call *call, const struct th_attention *problem)
 {
     static const th_block_method method = {BLOCK_QUERIES, BLOCK_NUMBERS, weigh};
 #ifdef TH_HAVE_PANELS
@@ -65,4 +66,29 @@ THStatus th_cpu_attention(th_call *call, const struct th_attention *problem)
         return th_attend_by_panels(call, problem);
 #endif
     return goes_by_spans(problem) ? attend_by_spans(call, problem) : th_attend_by_blocks(call, problem, &method);
+}
+
+THStatus th_cpu_attention(th_call *call, const struct th_attention *problem)
+{
+    if (!problem->last)
+        return attend(call, problem);
+    for (int64_t entry = 0; entry < problem->batch; entry++) {
+        const int mark = call->scratch_count;
+        struct th_attention one = *problem;
+        th_heads *const operands[] = {&one.query, &one.key, &one.value, &one.output};
+        for (int i = 0; i < TH_COUNT_OF(operands); i++)
+            operands[i]->data += th_row_offset(operands[i], entry, 0, 0) * th_width(one.type);
+        one.batch = 1;
+        one.keys = th_length_of_entry(problem, entry);
+        one.reach = one.keys - 1;
+        one.last = NULL;
+        TH_TRY(one.keys > 0 ? attend(call, &one) : TH_OK);
+        th_release_scratch(call, mark);
+    }
+    return TH_OK;
+}
+
+THStatus th_cpu_attention_step(th_call *call, const struct th_attention_step *problem)
+{
+    return th_step_in_parts(call, problem);
 }

@@ -1,4 +1,6 @@
 #include "core/ops/attention.h"
+#include "core/ops/attention_step.h"
+#include "core/ops/projection.h"
 #include "core/ops/rotation.h"
 
 #if IS_FLOATING
@@ -30,6 +32,27 @@ void TENSOR(attentionBackward)(STATE Tensor *gradQuery, Tensor *gradKey, Tensor 
                                     ARG(10, value), ARG(11, bias),     ARG(12, mask), ARG(13, seed),
                                     scale,          causality,         dropout};
     RUN(th_attend_backward(call, &gradients, &args));
+}
+
+void TENSOR(attentionStep)(STATE Tensor *output, Tensor *keys, Tensor *values, Tensor *query, Tensor *key,
+                           Tensor *value, LongTensor *position, Computed *cos, Computed *sin, double scale)
+{
+    const th_step_args args = {ARG(1, output), ARG(2, keys),     ARG(3, values), ARG(4, query), ARG(5, key),
+                               ARG(6, value),  ARG(7, position), ARG(8, cos),    ARG(9, sin),   scale};
+    RUN(th_attend_step(call, &args));
+}
+
+void TENSOR(project)(STATE Tensor *result, Tensor *input, Tensor **weights, Tensor **biases, int count,
+                     Tensor *normWeight, double eps, int gated, Tensor *residual)
+{
+    th_projection_args args = {ARG(1, result), ARG(2, input), .count = count, ARG(6, normWeight), eps, gated,
+                               ARG(9, residual)};
+    for (int i = 0; i < count && i < TH_MOST_PROJECTIONS; i++) {
+        Tensor *weight = weights ? weights[i] : NULL, *bias = biases ? biases[i] : NULL;
+        args.weights[i] = ARG(3, weight);
+        args.biases[i] = ARG(4, bias);
+    }
+    RUN(th_project(call, &args));
 }
 
 void TENSOR(rotaryEmbedding)(STATE Tensor *result, Tensor *input, Computed *cos, Computed *sin, int interleaved)

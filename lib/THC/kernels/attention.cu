@@ -2,9 +2,11 @@
 #include <cinttypes>
 #include <cstdio>
 
+#include "THC/kernels/ahead.cuh"
+#include "THC/kernels/attention_fragments.cuh"
 #include "THC/kernels/attention_fused.cuh"
 #include "THC/kernels/attention_single.cuh"
-#include "THC/kernels/attention_terms.cuh"
+#include "THC/kernels/attention_strips.cuh"
 #include "THC/kernels/team.cuh"
 #include "THC/libraries/cudnn_options.h"
 
@@ -88,23 +90,62 @@ void explain(const th_attention &p, const char *method, const char *reason = "")
                 reason);
 }
 
+/* cuDNN takes most of a second to compile a kernel, which then gains only on much work without a mask. */
+bool prefers_tiles(const th_attention &p)
+{
+    constexpr double WORTH_A_KERNEL = 0x1p31; /* multiplications for the scores */
+    return p.bias.data || p.mask.data ||
+           double(p.batch * p.heads * p.queries) * double(p.keys * p.size) < WORTH_A_KERNEL;
+}
+
+/* A method that proves unavailable leaves nothing behind. */
+template <typename Method>
+THStatus attempt(th_call *call, const th_attention &p, Method method, const char *name)
+{
+    const int mark = call->scratch_count;
+    const THStatus status = method(call, p);
+    if (status == TH_OK)
+        explain(p, name);
+    if (status == TH_UNAVAILABLE)
+        th_release_scratch(call, mark);
+    return status;
+}
+
+THStatus attend(th_call *call, const th_attention &p)
+{
+    if (const th_attention_step alone = {p, {}, {}, nullptr, nullptr, 0, {}}; !p.last && suits_strips(call, alone)) {
+        explain(p, "by strips");
+        return attend_by_strips(call, alone);
+    }
+    if (suits_single_query(p)) {
+        explain(p, "the kernel for one query");
+        return attend_single_query(call, p);
+    }
+    const bool suits_tiles = !p.last && suits_tensor_cores(call, p), tiles_lead = suits_tiles && knob("K_TILES", prefers_tiles(p));
+    THStatus status = tiles_lead ? attempt(call, p, attend_masked_by_tiles, "by tiles") : TH_UNAVAILABLE;
+    if (status == TH_UNAVAILABLE)
+        status = attempt(call, p, attend_fused, "cuDNN");
+    if (status == TH_UNAVAILABLE && suits_tiles && !tiles_lead)
+        status = attempt(call, p, attend_masked_by_tiles, "by tiles");
+    if (status != TH_UNAVAILABLE)
+        return status;
+    explain(p, "by blocks, and not by cuDNN: ", th_failure_message());
+    static const th_block_method method = {BLOCK_QUERIES, BLOCK_NUMBERS, weigh};
+    return th_attend_by_blocks(call, &p, &method);
+}
+
 } // namespace
 } // namespace thc
 
 THStatus th_cuda_attention(th_call *call, const th_attention *problem)
 {
-    if (thc::suits_single_query(*problem)) {
-        thc::explain(*problem, "the kernel for one query");
-        return thc::attend_single_query(call, *problem);
-    }
-    const int mark = call->scratch_count;
-    const THStatus status = thc::attend_fused(call, *problem);
-    if (status == TH_OK)
-        thc::explain(*problem, "cuDNN");
-    if (status != TH_UNAVAILABLE)
-        return status;
-    th_release_scratch(call, mark);
-    thc::explain(*problem, "by blocks, and not by cuDNN: ", th_failure_message());
-    static const th_block_method method = {thc::BLOCK_QUERIES, thc::BLOCK_NUMBERS, thc::weigh};
-    return th_attend_by_blocks(call, problem, &method);
+    return thc::attend(call, *problem);
+}
+
+THStatus th_cuda_attention_step(th_call *call, const th_attention_step *problem)
+{
+    if (!thc::suits_strips(call, *problem))
+        return th_step_in_parts(call, problem);
+    thc::explain(problem->attention, "a step by strips");
+    return thc::attend_by_strips(call, *problem);
 }

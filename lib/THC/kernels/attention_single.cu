@@ -157,7 +157,7 @@ __global__ void THC_LAUNCH_BOUNDS(THREADS, RESIDENT_BLOCKS<HEADS>)
     }
 
     const int64_t start = span * spans.length;
-    const int length = int(th_min(spans.length, spans.keys - start));
+    const int length = int(th_min(spans.length, th_min(spans.keys, th_length_of_entry(&p, entry)) - start));
     const T *keys = row_of<T>(p.key, entry, key_head, start) + min(own, size - N);
     const T *values = row_of<T>(p.value, entry, key_head, start) + min(own, value_size - N);
     for (int first = 0; first < length; first += KEYS * teams) {
@@ -268,19 +268,13 @@ THStatus attend(th_call *call, const th_attention &p)
     return spans.count == 1 ? TH_OK : launch(call, join_spans<T>, {columns, JOINING_WARPS * WARP}, p, spans);
 }
 
-bool comes_in_packs(const th_heads &tensor, int64_t size, int64_t pack)
-{
-    return is_aligned(tensor.data, 16) && tensor.stride[3] == 1 && size <= WARP * pack &&
-           (size | tensor.stride[0] | tensor.stride[1] | tensor.stride[2]) % pack == 0;
-}
-
 } // namespace
 
 bool suits_single_query(const th_attention &p)
 {
     const int64_t pack = 16 / th_width(p.type);
     return p.queries == 1 && !p.backward && p.dropout == 0 && th_max(p.batch * p.heads, p.keys) <= INT32_MAX / 2 &&
-           comes_in_packs(p.query, p.size, pack) && comes_in_packs(p.key, p.size, pack) &&
+           th_max(p.size, p.value_size) <= WARP * pack && comes_in_packs(p.query, p.size, pack) && comes_in_packs(p.key, p.size, pack) &&
            comes_in_packs(p.value, p.value_size, pack);
 }
 
@@ -289,7 +283,7 @@ THStatus attend_single_query(th_call *call, const th_attention &p)
     const int64_t group = p.heads / p.key_heads;
     return with_floating_type(p.type, [&](auto zero) {
         using T = decltype(zero);
-        return group == 1 ? attend<T, 1>(call, p) : group == 2 ? attend<T, 2>(call, p) : attend<T, MOST_HEADS>(call, p);
+        return group == 1 ? attend<T, 1>(call, p) : attend<T, MOST_HEADS>(call, p);
     });
 }
 

@@ -7,6 +7,13 @@
 namespace thc
 {
 
+/* Whether the rows are dense, and whole packs of 16 bytes. */
+inline bool comes_in_packs(const th_heads &tensor, int64_t size, int64_t pack)
+{
+    return is_aligned(tensor.data, 16) && tensor.stride[3] == 1 &&
+           (size | tensor.stride[0] | tensor.stride[1] | tensor.stride[2]) % pack == 0;
+}
+
 template <typename T>
 __device__ T *row_of(const th_heads &tensor, int64_t entry, int64_t head, int64_t row)
 {

@@ -274,6 +274,27 @@ static void attend_as_flash(THXScope *s, THXTensor *output, THXTensor *logsumexp
         thx_masked_fill_(s, (THXTensor *)sums, thx_eq_scalar(s, sums, INFINITY), 0);
 }
 
+static void attention_step(THXScope *s, THXTensor *result, const THXTensor *query, const THXTensor *key,
+                           const THXTensor *value, THXTensor *keys, THXTensor *values, const THXTensor *position,
+                           const THXTensor *cos, const THXTensor *sin)
+{
+    const THXType type = query->type;
+    STOP_UNLESS(CHECK_FLOATING(query) && CHECK_TYPE(key, type) && CHECK_TYPE(value, type) && CHECK_TYPE(keys, type) &&
+                CHECK_TYPE(values, type) && CHECK_TYPE(position, THX_LONG));
+    REQUIRE_RANK(query, 3);
+    REQUIRE_RANK(value, 3);
+    REQUIRE(!cos == !sin, "cos and sin go together");
+    if (cos) {
+        STOP_UNLESS(CHECK_FLOATING(cos) && CHECK_FLOATING(sin));
+        cos = thx_converted(s, cos, thx_wide_type(type));
+        sin = thx_converted(s, sin, thx_wide_type(type));
+    }
+    const thx_shape *shape = THX_SHAPE(query->shape.size[0], query->shape.size[1], value->shape.size[2]);
+    const THXTensor *out = OUTPUT(result, shape, type, THX_ONE_CALL);
+    THX_TYPED(FLOATS, type, attentionStep, OUT(out), INOUT(keys), INOUT(values), IN(query), IN(key), IN(value),
+              IN(position), IN(cos), IN(sin), usual_scale(query));
+}
+
 /* The backward op computes the first three, wanted or not. */
 #define OR_SPARE(gradient) ((gradient) ? (gradient) : thx_fresh(s))
 #define GRADIENTS OR_SPARE(d_query), OR_SPARE(d_key), OR_SPARE(d_value), d_attn_mask

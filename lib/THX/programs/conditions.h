@@ -23,6 +23,13 @@ bool thx_folds_batch_norm(thx_match *m);
 /* x is a batch for the filters w, and any y has the type and the sizes of their convolution, and is not expanded. */
 bool thx_ends_convolution(thx_match *m);
 
+/* x is one row, and the rows of w are dense. Any norm has a weight g -> e, where the default is spelt out. */
+bool thx_projects_row(thx_match *m);
+/* Likewise, and u has the layout of w. Any f is e. */
+bool thx_gates_row(thx_match *m);
+/* Likewise, and r has the sizes of the product. */
+bool thx_adds_to_row(thx_match *m);
+
 /* a and b are the halves of x, and each of c and s is one table twice -> c and s, once. */
 bool thx_fits_rotary(thx_match *m);
 /* q, k and v are the batches of matrices for the scores y -> q, k and v by heads, and the scale s. */

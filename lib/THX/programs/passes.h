@@ -10,3 +10,4 @@ void thx_fuse(THXScope *s, THXProgram *draft, int64_t *room);
 void thx_rename_writes(THXScope *s, THXProgram *draft, int64_t *room);
 void thx_rectify_norms(THXScope *s, THXProgram *draft, int64_t *room);
 void thx_keep_channels_last(THXScope *s, THXProgram *draft, int64_t *room);
+void thx_join_projections(THXScope *s, THXProgram *draft, int64_t *room);

@@ -95,6 +95,7 @@ static void run_passes(THXScope *s, const THXProgram *p, thx_plan *plan)
         {THX_PASS_SIMPLIFY, thx_simplify},
         {THX_PASS_FOLD, thx_fold},
         {THX_PASS_FUSE, thx_fuse},
+        {THX_PASS_FUSE, thx_join_projections},
         {THX_PASS_FUSE, thx_join_rows},
         {THX_PASS_FUSE, thx_rectify_norms},
         {THX_PASS_LAYOUT, thx_keep_channels_last},

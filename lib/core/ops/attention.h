@@ -21,6 +21,7 @@ struct th_attention {
     bool from_end; /* the queries continue a sequence, so the next call may well have more keys */
     double scale, dropout;
     const int64_t *seed;
+    const int64_t *last; /* NULL, or for a single query forward, the last key that each entry's sees */
     void *log_sum;
     th_heads query, key, value, output, bias, mask;
     struct {
@@ -33,6 +34,12 @@ TH_PRIMITIVE(attention);
 TH_INLINE bool th_is_causal(const struct th_attention *p)
 {
     return p->reach < p->keys - 1;
+}
+
+/* How many of an entry's keys count. A `last` that is out of range has been reported, and leaves none. */
+TH_INLINE int64_t th_length_of_entry(const struct th_attention *p, int64_t entry)
+{
+    return !p->last ? p->keys : (uint64_t)p->last[entry] < (uint64_t)p->keys ? p->last[entry] + 1 : 0;
 }
 
 /* In elements. */

@@ -22,6 +22,24 @@ static bool spread(th_view *table, const th_shape *shape)
     return table->shape.size[last] <= shape->size[last] / 2;
 }
 
+THStatus th_rotate_views(th_call *call, th_view out, th_view x, const th_view *cosines, const th_view *sines, bool interleaved, bool backward)
+{
+    const int last = x.shape.rank - 1;
+    struct th_rotation problem = {.step = {out.stride[last], x.stride[last], cosines->stride[last], sines->stride[last]},
+                                  .pairs = cosines->shape.size[last],
+                                  .interleaved = interleaved,
+                                  .backward = backward};
+    th_plan_slices(&problem.rows, (const th_view *[]){&out, &x, cosines, sines}, 4, last, TH_MEMORY_ORDER);
+    TH_TRY(call->backend->rotation(call, &problem));
+
+    const int64_t rest = x.shape.size[last] - 2 * problem.pairs;
+    if (rest == 0 || out.data == x.data)
+        return TH_OK;
+    th_narrow(&out, last, 2 * problem.pairs, rest);
+    th_narrow(&x, last, 2 * problem.pairs, rest);
+    return th_copy_view(call, &out, &x);
+}
+
 THStatus th_rotate(th_call *call, th_arg result, th_arg input, th_arg cos, th_arg sin, bool interleaved, bool backward)
 {
     th_view out, x, cosines, sines;
@@ -37,19 +55,5 @@ THStatus th_rotate(th_call *call, th_arg result, th_arg input, th_arg cos, th_ar
     if (x.shape.rank == 0)
         return TH_OK;
     spread(&sines, &x.shape);
-
-    const int last = x.shape.rank - 1;
-    struct th_rotation problem = {.step = {out.stride[last], x.stride[last], cosines.stride[last], sines.stride[last]},
-                                  .pairs = cosines.shape.size[last],
-                                  .interleaved = interleaved,
-                                  .backward = backward};
-    th_plan_slices(&problem.rows, (const th_view *[]){&out, &x, &cosines, &sines}, 4, last, TH_MEMORY_ORDER);
-    TH_TRY(call->backend->rotation(call, &problem));
-
-    const int64_t rest = x.shape.size[last] - 2 * problem.pairs;
-    if (rest == 0 || out.data == x.data)
-        return TH_OK;
-    th_narrow(&out, last, 2 * problem.pairs, rest);
-    th_narrow(&x, last, 2 * problem.pairs, rest);
-    return th_copy_view(call, &out, &x);
+    return th_rotate_views(call, out, x, &cosines, &sines, interleaved, backward);
 }

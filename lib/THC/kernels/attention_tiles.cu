@@ -1,0 +1,242 @@
+/* A block takes a tile of rows, and each of its warps 16 or 32 of them. The keys and values pass through shared memory
+ * 64 at a time, while the next are on their way. They lie there in such an order that a lane's scores are those of 16
+ * successive keys, for which it reads a mask in whole packs. */
+#include "THC/kernels/attention_tiles.cuh"
+
+#include "THC/kernels/ahead.cuh"
+#include "THC/kernels/attention_fragments.cuh"
+#include "THC/kernels/words.cuh"
+
+namespace thc
+{
+namespace
+{
+
+constexpr int KEYS = 64, RUN = KEYS / QUAD, FRAGMENTS = KEYS / 8;
+
+/* The rows are padded so that no load has two packs in one bank. */
+template <int SIZE>
+struct Stage {
+    static constexpr int PACKS = SIZE / NARROW_PACK;
+    uint4 keys[KEYS][PACKS | 4], values[KEYS][PACKS + 1];
+};
+
+__device__ __forceinline__ void begin_copy([[maybe_unused]] uint4 *to, [[maybe_unused]] const void *from,
+                                           [[maybe_unused]] bool exists)
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(unsigned(__cvta_generic_to_shared(to))),
+                 "l"(from), "r"(exists ? 16 : 0)
+                 : "memory");
+#endif
+}
+
+__device__ __forceinline__ void end_copies()
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+/* Four matrices of 8 x 8, of which each lane names a row. */
+__device__ __forceinline__ uint4 load_transposed(const uint4 *row)
+{
+    uint4 words;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                 : "r"(unsigned(__cvta_generic_to_shared(row)))
+                 : "memory");
+    return words;
+}
+
+/* Applies the scale and a bias or a mask to a lane's scores for the row h, from the key `first`. */
+template <typename T>
+__device__ __forceinline__ void apply_mask(const th_attention &p, float (&scores)[FRAGMENTS][4], int h, int64_t row,
+                                           int first)
+{
+    const float scale = float(p.scale);
+    if (p.mask.data) {
+        const uint4 bytes = pack_or_zeros(p.mask.data + row + first, first < int(p.keys));
+#pragma unroll
+        for (int i = 0; i < RUN; i++) {
+            float &score = scores[i / 2][2 * h + i % 2];
+            score = (&bytes.x)[i / 4] & 0xFFU << i % 4 * 8 ? score * scale : -INFINITY;
+        }
+        return;
+    }
+    Words<T> bias[RUN / NARROW_PACK] = {};
+#pragma unroll
+    for (int k = 0; k < RUN / NARROW_PACK; k++)
+        if (first + k * NARROW_PACK < int(p.keys))
+            bias[k] = Words<T>::load(reinterpret_cast<const T *>(p.bias.data) + row + first + k * NARROW_PACK);
+#pragma unroll
+    for (int i = 0; i < RUN; i++) {
+        float &score = scores[i / 2][2 * h + i % 2];
+        score = score * scale + bias[i / NARROW_PACK][i % NARROW_PACK];
+    }
+}
+
+/* Neighbouring lanes swap a pair, so that each stores four elements of row h. */
+template <typename T, int SIZE>
+__device__ __forceinline__ void store_row(const RunningRows<SIZE> &running, int h, float sum, T *row, int size)
+{
+    const float factor = sum == 0 ? 0 : __frcp_rn(sum);
+    const int odd = threadIdx.x % 2;
+#pragma unroll
+    for (int f = 0; f < SIZE / 8; f += 2) {
+        const auto pair = [&](int i) {
+            return rounded_pair<T>(running.weighted[i][2 * h] * factor, running.weighted[i][2 * h + 1] * factor);
+        };
+        const uint32_t left = pair(f), right = pair(f + 1), got = __shfl_xor_sync(ALL_LANES, odd ? left : right, 1);
+        const int column = 8 * (f + odd) + 2 * (threadIdx.x % QUAD - odd);
+        if (column < size)
+            *reinterpret_cast<uint2 *>(row + column) = odd ? uint2{got, right} : uint2{left, got};
+    }
+}
+
+template <typename T, int SIZE, int BANDS, int WARPS>
+__global__ void __launch_bounds__(WARPS *WARP, (SIZE * BANDS <= 64 ? 16 : 8) / WARPS)
+    attend_tiles(const __grid_constant__ th_attention p, const __grid_constant__ RowTiles tiles)
+{
+    constexpr int PACKS = SIZE / NARROW_PACK, OF_WARP = BANDS * FRAGMENT_ROWS, LINES = WARPS * WARP / PACKS;
+    extern __shared__ uint4 stage_memory[];
+    Stage<SIZE> *stages = reinterpret_cast<Stage<SIZE> *>(stage_memory);
+    const int lane = threadIdx.x % WARP, line = lane / QUAD, member = lane % QUAD, top = threadIdx.x / WARP * OF_WARP;
+    const RowTile tile(tiles, blockIdx.x, WARPS * OF_WARP);
+    const auto seen_by = [&](int row) { return min(int(p.keys), QueryRow(tiles, tile, row).query + int(p.reach) + 1); };
+    const int end = seen_by(WARPS * OF_WARP - 1), seen_by_all = seen_by(top);
+    const int seen_by_any = tile.first + top < tiles.rows ? seen_by(top + OF_WARP - 1) : 0;
+
+    const int pack = threadIdx.x % PACKS;
+    const bool has_key = pack * NARROW_PACK < int(p.size), has_value = pack * NARROW_PACK < int(p.value_size);
+    const T *keys = row_of<T>(p.key, tile.entry, tile.key_head, 0) + (has_key ? pack * NARROW_PACK : 0);
+    const T *values = row_of<T>(p.value, tile.entry, tile.key_head, 0) + (has_value ? pack * NARROW_PACK : 0);
+    const auto begin_stage = [&](int first) {
+        Stage<SIZE> &stage = stages[first / KEYS % 2];
+#pragma unroll
+        for (int i = 0; i < KEYS / LINES; i++) {
+            const int key = i * LINES + threadIdx.x / PACKS, place = key % RUN / 2 * 8 + key / RUN * 2 + key % 2;
+            const int j = min(first + key, end - 1);
+            begin_copy(&stage.keys[place][pack], keys + j * p.key.stride[2], has_key);
+            begin_copy(&stage.values[place][pack], values + j * p.value.stride[2], has_value && first + key < end);
+        }
+    };
+    await_turn();
+    begin_stage(0);
+
+    const bool is_masked = p.bias.data || p.mask.data;
+    const float unit = is_masked ? 1 : float(p.scale);
+    uint4 queries[BANDS][SIZE / 32][2];
+#pragma unroll
+    for (int r = 0; r < 2 * BANDS; r++) {
+        const QueryRow own(tiles, tile, top + 8 * r + line);
+        const T *row = row_of<T>(p.query, tile.entry, own.head, own.query);
+#pragma unroll
+        for (int c = 0; c < SIZE / 32; c++) {
+            const int column = (QUAD * c + member) * NARROW_PACK;
+            queries[r / 2][c][r % 2] = pack_or_zeros(row + column, column < int(p.size));
+        }
+    }
+    RunningRows<SIZE> running[BANDS];
+#pragma unroll 1
+    for (int first = 0; first < end; first += KEYS) {
+        end_copies();
+        __syncthreads();
+        if (first + KEYS < end)
+            begin_stage(first + KEYS);
+        if (first >= seen_by_any)
+            continue;
+        const Stage<SIZE> &stage = stages[first / KEYS % 2];
+        float scores[BANDS][FRAGMENTS][4] = {};
+#pragma unroll
+        for (int i = 0; i < FRAGMENTS * SIZE / 32; i++) {
+            const int f = i % FRAGMENTS, c = i / FRAGMENTS;
+            const uint4 key = stage.keys[8 * f + line][QUAD * c + member];
+#pragma unroll
+            for (int b = 0; b < BANDS; b++)
+                add_scores<T>(scores[b][f], queries[b][c], key);
+        }
+        if (is_masked) {
+#pragma unroll
+            for (int r = 0; r < 2 * BANDS; r++) {
+                const QueryRow own(tiles, tile, top + 8 * r + line);
+                const int64_t row = th_row_offset(p.mask.data ? &p.mask : &p.bias, tile.entry, own.head, own.query);
+                apply_mask<T>(p, scores[r / 2], r % 2, row, first + member * RUN);
+            }
+        }
+        if (first + KEYS > seen_by_all) {
+#pragma unroll
+            for (int r = 0; r < 2 * BANDS; r++) {
+                const int seen = seen_by(top + 8 * r + line) - first - member * RUN;
+#pragma unroll
+                for (int i = 0; i < RUN; i++)
+                    if (i >= seen)
+                        scores[r / 2][i / 2][r % 2 * 2 + i % 2] = -INFINITY;
+            }
+        }
+#pragma unroll
+        for (int b = 0; b < BANDS; b++)
+            running[b].weigh(scores[b], unit);
+#pragma unroll
+        for (int f = 0; f < FRAGMENTS; f += 2) {
+#pragma unroll
+            for (int c = 0; c < PACKS; c += 2) {
+                const uint4 value = load_transposed(&stage.values[8 * f + lane % 16][c + lane / 16]);
+#pragma unroll
+                for (int b = 0; b < BANDS; b++) {
+                    const uint4 weights = as_factor<T>(scores[b][f], scores[b][f + 1]);
+                    multiply_add<T>(running[b].weighted[c], weights, value.x, value.y);
+                    multiply_add<T>(running[b].weighted[c + 1], weights, value.z, value.w);
+                }
+            }
+        }
+    }
+
+#pragma unroll
+    for (int r = 0; r < 2 * BANDS; r++) {
+        const QueryRow own(tiles, tile, top + 8 * r + line);
+        const bool exists = tile.first + top + 8 * r + line < tiles.rows;
+        const float sum = running[r / 2].whole_sum(r % 2);
+        store_row(running[r / 2], r % 2, sum, row_of<T>(p.output, tile.entry, own.head, own.query),
+                  exists ? int(p.value_size) : 0);
+        if (exists && member == 0)
+            store_log_sum(p, (tile.entry * p.heads + own.head) * p.queries + own.query,
+                          running[r / 2].peak[r % 2] * unit, sum);
+    }
+}
+
+template <typename T, int SIZE, int BANDS, int WARPS>
+THStatus attend(th_call *call, const th_attention &p)
+{
+    constexpr size_t BYTES = 2 * sizeof(Stage<SIZE>), BYTES_UNASKED = 48 << 10;
+    const auto kernel = attend_tiles<T, SIZE, BANDS, WARPS>;
+    if (BYTES > BYTES_UNASKED)
+        TH_TRY(THC_STATUS(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, BYTES)));
+    const RowTiles tiles(p, WARPS * BANDS * FRAGMENT_ROWS);
+    return launch(call, kernel, {unsigned(tiles.count(p)), WARPS * WARP, BYTES}, p, tiles);
+}
+
+template <typename T>
+THStatus attend_as(th_call *call, const th_attention &p)
+{
+    const int64_t size = th_max(p.size, p.value_size);
+    if constexpr (!std::is_same_v<T, __half>) { // KNOB
+        const int form = knob("K_FORM", 0);
+        if (size == 64 && form == 1)
+            return attend<T, 64, 1, 8>(call, p);
+        if (size == 64 && form == 2)
+            return attend<T, 64, 2, 4>(call, p);
+        if (size == 32 && form == 2)
+            return attend<T, 32, 2, 4>(call, p);
+    }
+    return size <= 32 ? attend<T, 32, 1, 4>(call, p) : size <= 64 ? attend<T, 64, 1, 4>(call, p) : attend<T, 128, 1, 4>(call, p);
+}
+
+} // namespace
+
+THStatus attend_by_tiles(th_call *call, const th_attention &problem)
+{
+    return problem.type == TH_Half ? attend_as<__half>(call, problem) : attend_as<__nv_bfloat16>(call, problem);
+}
+
+} // namespace thc
