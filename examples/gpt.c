@@ -10,13 +10,14 @@
 #include <THC/THC.h>
 #endif
 
-enum { HELD_OUT_BATCHES = 4, PROMPT_LENGTH = 8, LIKELIEST = 40, WARM_UP_STEPS = 3, HERE = THX_DEFAULT_DEVICE };
+enum { HELD_OUT_BATCHES = 4, PROMPT_LENGTH = 8, LIKELIEST = 40, WARM_UP_STEPS = 4, HERE = THX_DEFAULT_DEVICE };
 
 typedef struct {
     options o;
     THXScope *weights, *s; /* what lasts, and what one step makes */
     gpt model;
     THXOptimizer *optimizer;
+    THXProgram *program; /* of a step, once that has been recorded */
     int64_t step;
     int64_t share_start, share; /* this rank's windows of a batch */
     tokenizer *words;
@@ -73,18 +74,42 @@ static double rate_at(const run *r)
     return r->o.rate * fmin((done + 1) / warm_up, (steps - done) / (steps - warm_up + 1));
 }
 
-/* Returns the loss, which lasts until the next step. */
-static THXTensor *take_step(run *r)
+static THXTensor *learn_from(run *r, const THXTensor *windows)
 {
-    tidy(r->s);
-    THXTensor *loss = loss_of(r->s, &r->model, next_batch(r->s, r));
+    THXTensor *loss = loss_of(r->s, &r->model, windows);
     if (r->o.batch % THGroup_size() != 0)
         loss = thx_mul_scalar(r->s, loss, (double)r->share * THGroup_size() / r->o.batch);
     check(r->s);
     must(THXOptimizer_backward(r->optimizer, loss));
-    must(THXOptimizer_setRate(r->optimizer, rate_at(r)));
     must(THXOptimizer_step(r->optimizer));
     must(THXOptimizer_clearGrads(r->optimizer));
+    return loss;
+}
+
+/* A program fuses the step's ops, and launches them as one graph. That has random numbers of its own, which a resumed
+ * run would not repeat. */
+static bool records(const run *r)
+{
+    return !r->o.op_by_op && r->o.device != THX_CPU && THGroup_size() == 1 && !THGetDeterministic();
+}
+
+/* Returns the loss, which lasts until the next step. */
+static THXTensor *take_step(run *r)
+{
+    tidy(r->s);
+    THXTensor *windows = next_batch(r->s, r), *loss = thx_new(r->s);
+    check(r->s);
+    must(THXOptimizer_setRate(r->optimizer, rate_at(r)));
+    if (r->program) {
+        must(THXProgram_run(r->program, &loss, 1, NULL, &windows, 1));
+    } else if (records(r)) {
+        must(THXProgram_beginRecording(NULL, &windows, 1));
+        loss = learn_from(r, windows);
+        must(THXProgram_endRecording(&r->program, NULL, &loss, 1));
+    } else {
+        loss = learn_from(r, windows);
+    }
+    /*KNOB*/ if (getenv("P_PRINT") && r->step == 2) { char *text; must(THXProgram_formatPrepared(&text, r->program, NULL, &windows, 1)); puts(text); printf("launches %ld\n", (long)THXProgram_launchCount(r->program)); }
     r->step++;
     return loss;
 }

@@ -24,6 +24,7 @@ static const char usage[] =
     "  --save-every N    steps between checkpoints (500)\n"
     "  --sample N        tokens to write before and after (40)\n"
     "  --seed N          (1)\n"
+    "  --op-by-op        do not record a step as a program, as is otherwise done for one GPU\n"
     "  --time            time the steps on random tokens and weights, by default of GPT-2 124M\n";
 
 static double number_from(const char *option, double least, double most)
@@ -72,7 +73,8 @@ options read_options(int argc, char **argv)
         {"device", required_argument, NULL, 'd'},     {"report-every", required_argument, NULL, 'R'},
         {"save-every", required_argument, NULL, 'S'}, {"sample", required_argument, NULL, 'a'},
         {"seed", required_argument, NULL, 's'},       {"shard", no_argument, NULL, 'x'},
-        {"help", no_argument, NULL, 'h'},             {0}};
+        {"op-by-op", no_argument, NULL, 'o'},         {"help", no_argument, NULL, 'h'},
+        {0}};
     options o = {.steps = 100, .batch = 4, .length = 128, .report_every = 10, .save_every = 500, .sample = 40,
                  .seed = 1, .rate = -1, .decay = 0.1, .device = THX_DEFAULT_DEVICE};
     THXType type = THX_AUTO;
@@ -81,6 +83,7 @@ options read_options(int argc, char **argv)
         switch (option) {
         case 'z': o.scratch = true; break;
         case 'x': o.shard = true; break;
+        case 'o': o.op_by_op = true; break;
         case 't': o.time = true; break;
         case 'L': o.layers = whole_from(name, 1); break;
         case 'H': o.heads = whole_from(name, 1); break;

@@ -2,6 +2,7 @@
 #ifndef TH_TENSOR_INC
 #define TH_TENSOR_INC
 
+#include "THActivation.h"
 #include "THCausality.h"
 #include "THCell.h"
 #include "THGroup.h"

@@ -228,7 +228,7 @@ THX_TEST(a_constant_past_the_limit_is_not_kept)
     THXScope *s = THXScope_new();
     THXTensor *x = X_VECTOR(THX_LONG, 0);
     OK(THXProgram_beginRecording(NULL, LIST(x)));
-    THXTensor *large = thx_empty(s, THX_DIMS(65 << 20), THX_BYTE, device);
+    THXTensor *large = thx_empty(s, THX_DIMS((device == THX_CPU ? 65 : 257) << 20), THX_BYTE, device);
     thx_fill(s, thx_select(s, large, 0, 0), 1);
     THXProgram *program = ended(s, LIST(thx_index_select(s, large, 0, x)));
     ck_assert_int_eq(calls_in(program, LIST(x), "fill"), 1);

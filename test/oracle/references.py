@@ -145,6 +145,30 @@ def combination(input: Tensor, coefficients: Tensor, self: Tensor | int = 0) -> 
     return self + torch.tensordot(coefficients, input, 1)
 
 
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "none": torch.clone,
+    "relu": torch.relu,
+    "gelu": functional.gelu,
+    "gelu_tanh": partial(functional.gelu, approximate="tanh"),
+}
+
+
+def fused_linear(input: Tensor, weight: Tensor, bias: Tensor | None, residual: Tensor | None, activation: str) -> Any:
+    sums = functional.linear(input, weight, bias) + (0 if residual is None else residual)
+    return ACTIVATIONS[activation](sums), sums
+
+
+def fused_linear_backward(grad_output: Tensor, weight: Tensor, sums: Tensor, activation: str) -> Any:
+    if activation == "relu":
+        return aten.threshold_backward(grad_output @ weight, sums, 0)
+    return aten.gelu_backward(grad_output @ weight, sums, approximate="none" if activation == "gelu" else "tanh")
+
+
+def wide_mm(self: Tensor, mat2: Tensor) -> Any:
+    a, b = (x.to(torch.promote_types(x.dtype, torch.float32)) for x in (self, mat2))
+    return a @ b, a.sum(1), b.sum(0)
+
+
 REFERENCES: dict[str, Callable[..., Any]] = {
     "add_norm": add_norm,
     "amax": partial(extreme, "max"),
@@ -170,6 +194,8 @@ REFERENCES: dict[str, Callable[..., Any]] = {
     "fused_cross_entropy": cross_entropy,
     "fused_group_norm": aten.group_norm,
     "fused_layer_norm": aten.layer_norm,
+    "fused_linear": fused_linear,
+    "fused_linear_backward": fused_linear_backward,
     "geglu": geglu,
     "geglu_backward": backward_of(geglu),
     "instance_norm": partial(aten.instance_norm, cudnn_enabled=False),
@@ -212,4 +238,5 @@ REFERENCES: dict[str, Callable[..., Any]] = {
     "to": lambda self, dtype, device=None: self.to(dtype),
     "trigamma": lambda self: self.polygamma(1),
     "values": aten.values,
+    "wide_mm": wide_mm,
 }

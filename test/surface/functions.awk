@@ -40,7 +40,7 @@ function role_of(type) {
     if (type == "THGenerator*") return "GENERATOR, {0}"
     if (type == "char*") return "OPTION, {0}"
     if (type ~ /^(float|double|half|THHalf|THBFloat16)$/) return "FRACTION, {0}"
-    if (type ~ /^(int|char|short|_Bool|u?int(8|16|32)_t|TH(Char|CDim|Type|XType|XTapeUse|GroupReduction|Causality|Cell|Status|ErrorMode)|cu.*(Error|Status)_t)$/) return "SMALL_INTEGER, {0}"
+    if (type ~ /^(int|char|short|_Bool|u?int(8|16|32)_t|TH(Char|CDim|Type|XType|XTapeUse|GroupReduction|Activation|Causality|Cell|Status|ErrorMode)|cu.*(Error|Status)_t)$/) return "SMALL_INTEGER, {0}"
     if (type ~ /^(long|longlong|u?int64_t|size_t|ptrdiff_t|THC(Seed|Cycles))$/) return "LARGE_INTEGER, {0}"
     if (type ~ /^TH[A-Za-z0-9]*Tensor\*$/) return "A_TENSOR, " kind_of(type)
     if (type ~ /^TH[A-Za-z0-9]*Storage\*$/) return "A_STORAGE, " kind_of(type)

@@ -63,6 +63,8 @@ static THStatus multiply_as_dot(th_call *call, const struct th_product *p)
 
 THStatus th_cpu_product(th_call *call, const struct th_product *problem)
 {
+    if (th_has_epilogue(problem))
+        return th_peel_epilogue(call, problem);
     if (problem->batches == 1 && problem->rows == 1 && problem->columns == 1 && problem->depth > 1)
         return multiply_as_dot(call, problem);
     if (problem->depth == 1 && problem->a.row_stride == 1 && problem->c.row_stride == 1 &&

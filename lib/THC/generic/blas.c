@@ -1,4 +1,5 @@
 #include "core/ops/blas.h"
+#include "core/ops/linear.h"
 #include "core/ops/sparse.h"
 
 accreal TENSOR(dot)(STATE Tensor *t, Tensor *src)
@@ -28,3 +29,26 @@ DEFINE_PRODUCT(addbmm, TH_ADDBMM, batch1, batch2)
 DEFINE_PRODUCT(baddbmm, TH_BADDBMM, batch1, batch2)
 
 #undef DEFINE_PRODUCT
+
+#if IS_FLOATING
+void TENSOR(linear)(STATE Tensor *result, Tensor *sums, Tensor *input, Tensor *weight, Tensor *bias, Tensor *residual,
+                    THActivation activation)
+{
+    RUN(th_linear(call, ARG(1, result), ARG(2, sums), ARG(3, input), ARG(4, weight), ARG(5, bias), ARG(6, residual),
+                  activation));
+}
+
+void TENSOR(linearBackward)(STATE Tensor *gradSums, Tensor *gradOutput, Tensor *weight, Tensor *sums,
+                            THActivation activation)
+{
+    RUN(th_linear_backward(call, ARG(1, gradSums), ARG(2, gradOutput), ARG(3, weight), ARG(4, sums), activation));
+}
+#endif
+
+#if IS_NARROW
+void TENSOR(mmWide)(STATE FloatTensor *result, FloatTensor *rowSums, FloatTensor *columnSums, Tensor *mat1,
+                    Tensor *mat2)
+{
+    RUN(th_wide_product(call, ARG(1, result), ARG(2, rowSums), ARG(3, columnSums), ARG(4, mat1), ARG(5, mat2)));
+}
+#endif

@@ -1,84 +1,17 @@
-/* Matrix products. cuBLAS takes the floating ones that are worth its dispatch; two kernels take the rest, with any
+/* Matrix products. cuBLAS takes the floating ones that are worth its dispatch; our kernels take the rest, with any
  * strides and with the addend folded in. */
 #include "THC/kernels/product_terms.cuh"
+#include "THC/kernels/product_tiles.cuh"
 #include "THC/kernels/product_vector.cuh"
 
 #include "THC/libraries/gemm.h"
+#include "THC/libraries/product.h"
 #include "core/ops/map.h"
 
 namespace thc::product
 {
 namespace
 {
-
-constexpr int TILE = 64;
-
-/* A block computes a square tile. */
-template <typename T>
-__global__ void __launch_bounds__(THREADS) multiply_tiles(const __grid_constant__ th_product p)
-{
-    await_turn();
-    using Sum = sum_t<T>;
-    constexpr int LANES = WARP, DEPTH = 16, ROWS = TILE / LANES, COLUMNS = TILE * LANES / THREADS;
-    __shared__ Sum a[DEPTH][TILE + 1], b[DEPTH][TILE + 1];
-    const int lane = threadIdx.x % LANES, first_column = threadIdx.x / LANES * COLUMNS;
-
-    /* Reads TILE lines of a matrix, along whichever direction is contiguous. */
-    const auto load = [](Sum(&tile)[DEPTH][TILE + 1], const T *corner, int64_t lines, int64_t line_stride, int depth,
-                         int64_t depth_stride) {
-#pragma unroll
-        for (int step = 0; step < TILE * DEPTH / THREADS; step++) {
-            const int n = step * THREADS + threadIdx.x;
-            const int line = line_stride == 1 ? n % TILE : n / DEPTH, k = line_stride == 1 ? n / TILE : n % DEPTH;
-            tile[k][line] = line < lines && k < depth ? Sum(corner[line * line_stride + k * depth_stride]) : Sum(0);
-        }
-    };
-
-    const int64_t top = int64_t(blockIdx.x) * TILE;
-    for (int64_t batch = blockIdx.z; batch < p.batches; batch += gridDim.z) {
-        for (int64_t left = int64_t(blockIdx.y) * TILE; left < p.columns; left += int64_t(gridDim.y) * TILE) {
-            Sum sum[COLUMNS][ROWS] = {};
-            for (int64_t start = 0; start < p.depth; start += DEPTH) {
-                const int depth = int(th_min(DEPTH, p.depth - start));
-                load(a, address<T>(p.a, batch, top, start), p.rows - top, p.a.row_stride, depth, p.a.column_stride);
-                load(b, address<T>(p.b, batch, start, left), p.columns - left, p.b.column_stride, depth,
-                     p.b.row_stride);
-                __syncthreads();
-#pragma unroll 4
-                for (int k = 0; k < depth; k++)
-                    for (int j = 0; j < COLUMNS; j++)
-                        for (int i = 0; i < ROWS; i++)
-                            sum[j][i] += a[k][lane + i * LANES] * b[k][first_column + j];
-                __syncthreads();
-            }
-
-            /* The addend may be c, so reading all of it first is what lets the loads overlap. */
-            const auto for_each_element = [&](auto body) {
-#pragma unroll
-                for (int j = 0; j < COLUMNS; j++)
-#pragma unroll
-                    for (int i = 0; i < ROWS; i++)
-                        if (top + lane + i * LANES < p.rows && left + first_column + j < p.columns)
-                            body(sum[j][i], top + lane + i * LANES, left + first_column + j);
-            };
-            for_each_element([&](Sum &value, int64_t row, int64_t column) {
-                value = sum_of<Sum>(p.alpha) * value + addend_at<T, Sum>(p, batch, row, column);
-            });
-            for_each_element(
-                [&](Sum &value, int64_t row, int64_t column) { *address<T>(p.c, batch, row, column) = T(value); });
-        }
-    }
-}
-
-THStatus launch_tiles(th_call *call, const th_product &p)
-{
-    constexpr int64_t GRID_LIMIT = 65535;
-    const dim3 blocks(th_ceil_div(p.rows, TILE), th_min(th_ceil_div(p.columns, TILE), GRID_LIMIT),
-                      th_min(p.batches, GRID_LIMIT));
-    return with_type(p.type, [&](auto zero) {
-        return launch(call, multiply_tiles<decltype(zero)>, {blocks, THREADS}, p);
-    });
-}
 
 constexpr int STRIP = 8;
 
@@ -150,11 +83,11 @@ THStatus multiply_pointwise(th_call *call, const th_product &p)
     return th_map_views(call, {TH_OP_cmul, {}, {}}, &c, &a, &b, nullptr);
 }
 
-/* Whether cuBLAS would leave most of its tiles empty, or take longer to start than the strips to finish. */
-bool is_slight(const th_product &p)
+/* Whether a tile would be mostly empty. */
+bool suits_strips(const th_product &p)
 {
-    return p.depth <= 4 || th_max(th_max(p.rows, p.columns), p.depth) <= 16 ||
-           (p.depth <= 32 && p.batches * p.rows * p.columns <= 1 << 14);
+    const bool is_tiny = th_max(th_max(p.rows, p.columns), p.depth) <= 16 && (p.batches > 256 || p.depth <= 8);
+    return (p.depth <= 4 || is_tiny) && strip_threads(p) <= INT32_MAX;
 }
 
 bool suits_cublas(const th_call *call, const th_product &p)
@@ -177,12 +110,23 @@ using namespace thc::product;
 THStatus th_cuda_product(th_call *call, const th_product *problem)
 {
     const th_product &p = *problem;
-    if (suits_vector_kernel(call, p))
-        return multiply_by_vector(call, p);
-    if (is_pointwise(p))
-        return multiply_pointwise(call, p);
-    if (!is_slight(p) && suits_cublas(call, p))
+    const char *knob = getenv("P_WAY");
+    const char way = knob ? *knob : 0;
+    if (way == 't' && tiles_finish(p))
+        return multiply_by_tiles(call, p);
+    if (way == 'l' && suits_cublas(call, p))
+        return thc_library_product(call, problem);
+    if (way == 's' && !th_has_epilogue(problem))
+        return launch_strips(call, p);
+    if (way == 'g' && !th_has_epilogue(problem))
         return th_product_by_gemm(call, problem, thc_gemm);
-    const bool narrow = th_min(p.rows, p.columns) < TILE / 2;
-    return (is_slight(p) || narrow) && strip_threads(p) <= INT32_MAX ? launch_strips(call, p) : launch_tiles(call, p);
+    if (suits_vector_kernel(call, p))
+        return th_has_epilogue(problem) ? th_peel_epilogue(call, problem) : multiply_by_vector(call, p);
+    if (is_pointwise(p) && !th_has_epilogue(problem))
+        return multiply_pointwise(call, p);
+    if (suits_strips(p) && !th_has_epilogue(problem))
+        return launch_strips(call, p);
+    if (suits_cublas(call, p) && !tiles_are_quicker(call, p))
+        return thc_library_product(call, problem);
+    return tiles_finish(p) ? multiply_by_tiles(call, p) : th_peel_epilogue(call, problem);
 }

@@ -55,18 +55,27 @@ static void release_workspace(th_call *call TH_UNUSED, void *data)
     thc_cache_free(&thc_device_cache, data);
 }
 
-/* cuBLAS's own workspace is shared among streams, and it picks other algorithms when that is taken. So each call gets
- * one from its stream's cache, of the size that NVIDIA recommends. Like cuBLAS's, it passes the state's allocator by.
- */
-static THStatus lend_workspace(th_call *call, cublasHandle_t handle)
+size_t thc_most_blas_workspace(const th_call *call)
+{
+    return (size_t)(thc_properties(call)->major >= 9 ? 32 : 4) << 20;
+}
+
+THStatus thc_blas_workspace(th_call *call, size_t bytes, void **workspace)
 {
     static const th_memory workspaces = {.allocate = allocate_workspace, .release = release_workspace};
     const th_memory *usual = call->memory;
-    const size_t bytes = (size_t)(thc_properties(call)->major >= 9 ? 32 : 4) << 20;
-    void *workspace = NULL;
     call->memory = &workspaces;
-    const THStatus status = th_scratch(call, 1, bytes, &workspace);
+    const THStatus status = th_scratch(call, 1, bytes, workspace);
     call->memory = usual;
+    return status;
+}
+
+/* cuBLAS's own workspace is shared among streams, and it picks other algorithms when that is taken. */
+static THStatus lend_workspace(th_call *call, cublasHandle_t handle)
+{
+    const size_t bytes = thc_most_blas_workspace(call);
+    void *workspace = NULL;
+    const THStatus status = thc_blas_workspace(call, bytes, &workspace);
     if (status != TH_OK)
         return status == TH_NO_MEMORY && !THGetDeterministic() ? TH_OK : status;
     return THC_BLAS_STATUS(thc_cublas.cublasSetWorkspace(handle, workspace, bytes));

@@ -27,6 +27,11 @@ extern const thc_handle_kind thc_blas_kind;
  * of the call, so a loop must release that. */
 THStatus thc_blas_handle(th_call *call, cublasHandle_t *handle);
 
+/* The size that NVIDIA recommends. */
+size_t thc_most_blas_workspace(const th_call *call);
+/* Scratch memory from the stream's cache. Like cuBLAS's own, it passes the state's allocator by. */
+THStatus thc_blas_workspace(th_call *call, size_t bytes, void **workspace);
+
 /* Turns a cuBLAS status into a recorded failure, unless it is success. */
 THStatus thc_blas_status(cublasStatus_t status, const char *file, int line);
 #define THC_BLAS_STATUS(expression) thc_blas_status(expression, __FILE__, __LINE__)

@@ -238,8 +238,7 @@ static void cross(THXScope *s, THXTensor *result, const THXTensor *self, const T
         THX_TYPED(ALL, self->type, cross, OUT(out), IN(a), IN(b), d);
 }
 
-static void linear(THXScope *s, THXTensor *result, const THXTensor *input, const THXTensor *weight,
-                   const THXTensor *bias)
+static void check_linear(THXScope *s, const THXTensor *input, const THXTensor *weight, const THXTensor *bias)
 {
     REQUIRE_RANK(weight, 2);
     REQUIRE(THXTensor_size(input, -1) == weight->shape.size[1], "weight is %s, [out x in], which does not fit input %s",
@@ -250,9 +249,119 @@ static void linear(THXScope *s, THXTensor *result, const THXTensor *input, const
                 "weight is %s, [out x in], which does not fit bias %s", THX_TEXT(&weight->shape),
                 THX_TEXT(&bias->shape));
     }
+}
+
+static void linear(THXScope *s, THXTensor *result, const THXTensor *input, const THXTensor *weight,
+                   const THXTensor *bias)
+{
+    check_linear(s, input, weight, bias);
+    STOP_UNLESS(thx_ok(s));
     const THXTensor *transposed = thx_transpose(s, weight, 0, 1);
     const thx_shape shape = product_shape(s, input, transposed);
     multiply_into(s, result, &shape, (scaling){bias, bias != NULL, 1}, input, transposed);
+}
+
+/* Products with epilogues. The typed functions take matrices that have elements, and the rest are composed. */
+
+static THActivation activation_named(THXScope *s, const char *name)
+{
+    static const char *const names[] = {[TH_ACTIVATION_NONE] = "none",
+                                        [TH_ACTIVATION_RELU] = "relu",
+                                        [TH_ACTIVATION_GELU] = "gelu",
+                                        [TH_ACTIVATION_GELU_TANH] = "gelu_tanh"};
+    for (int i = 0; name && i < TH_COUNT_OF(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return i;
+    (void)CHECK(false, "activation is %.20s, but must be none, relu, gelu or gelu_tanh", name ? name : "NULL");
+    return TH_ACTIVATION_NONE;
+}
+
+static THXTensor *activated(THXScope *s, const THXTensor *sums, const char *name)
+{
+    const THActivation kind = activation_named(s, name);
+    return kind == TH_ACTIVATION_NONE   ? thx_clone(s, sums)
+           : kind == TH_ACTIVATION_RELU ? thx_relu(s, sums)
+                                        : thx_gelu(s, sums, kind == TH_ACTIVATION_GELU ? "none" : "tanh");
+}
+
+static THXTensor *times_slope(THXScope *s, THXTensor *gradient, const THXTensor *sums, const char *name)
+{
+    const THActivation kind = activation_named(s, name);
+    return kind == TH_ACTIVATION_NONE   ? gradient
+           : kind == TH_ACTIVATION_RELU ? thx_relu_backward(s, gradient, sums)
+                                        : thx_gelu_backward(s, gradient, sums, kind == TH_ACTIVATION_GELU ? "none" : "tanh");
+}
+
+/* A view, if the tensor is contiguous. NULL stays NULL. */
+static const THXTensor *as_rows(THXScope *s, const THXTensor *tensor)
+{
+    const int64_t length = tensor ? THXTensor_size(tensor, -1) : 0;
+    return length > 0 ? thx_reshaped(s, tensor, THX_SHAPE(thx_count(&tensor->shape) / length, length)) : NULL;
+}
+
+static void fused_linear(THXScope *s, THXTensor *result, THXTensor *sums, const THXTensor *input,
+                         const THXTensor *weight, const THXTensor *bias, const THXTensor *residual,
+                         const char *activation)
+{
+    const THActivation kind = activation_named(s, activation);
+    check_linear(s, input, weight, bias);
+    STOP_UNLESS(thx_ok(s) && CHECK_FLOATING(input));
+    const thx_shape shape = product_shape(s, input, thx_transpose(s, weight, 0, 1));
+    STOP_UNLESS(!residual || (CHECK_TYPE(residual, input->type) && CHECK_SHAPE(residual, &shape)));
+    if (thx_count(&shape) == 0 || thx_count(&input->shape) == 0) {
+        const THXTensor *product = thx_linear(s, input, weight, bias);
+        product = residual ? thx_add(s, product, residual) : product;
+        DELIVER(result, activated(s, product, activation), THX_SAME_TYPE);
+        if (sums)
+            DELIVER(sums, product, THX_SAME_TYPE);
+        return;
+    }
+    const THXTensor *out = as_rows(s, OUTPUT(result, &shape, input->type, THX_CONTIGUOUS));
+    const THXTensor *kept = sums ? as_rows(s, OUTPUT(sums, &shape, input->type, THX_CONTIGUOUS)) : NULL;
+    input = as_rows(s, input);
+    residual = as_rows(s, residual);
+    THX_TYPED(FLOATS, weight->type, linear, OUT(out), OUT(kept), IN(input), IN(weight), IN(bias), IN(residual), kind);
+}
+
+static void fused_linear_backward(THXScope *s, THXTensor *result, const THXTensor *grad_output, const THXTensor *weight,
+                                  const THXTensor *sums, const char *activation)
+{
+    const THActivation kind = activation_named(s, activation);
+    STOP_UNLESS(CHECK_RANK(weight, 2) && CHECK_FLOATING(weight) && CHECK_TYPE(sums, weight->type));
+    const thx_shape shape = product_shape(s, grad_output, weight);
+    REQUIRE_SHAPE(sums, &shape);
+    if (thx_count(&shape) == 0 || thx_count(&grad_output->shape) == 0) {
+        DELIVER(result, thx_matmul(s, grad_output, weight), THX_SAME_TYPE);
+        return;
+    }
+    const THXTensor *out = as_rows(s, OUTPUT(result, &shape, weight->type, THX_CONTIGUOUS));
+    grad_output = as_rows(s, grad_output);
+    sums = as_rows(s, sums);
+    THX_TYPED(FLOATS, weight->type, linearBackward, OUT(out), IN(grad_output), IN(weight), IN(sums), kind);
+}
+
+#define WIDENED(tensor) thx_as_type(s, tensor, thx_wide_type((tensor)->type))
+#define THX_EACH_NARROW(X, ...) X(Half, __VA_ARGS__) X(BFloat16, __VA_ARGS__)
+
+static void wide_mm(THXScope *s, THXTensor *result, THXTensor *row_sums, THXTensor *column_sums, const THXTensor *self,
+                    const THXTensor *mat2)
+{
+    STOP_UNLESS(CHECK_RANK(self, 2) && CHECK_RANK(mat2, 2) && CHECK_FLOATING(self));
+    const thx_shape shape = product_shape(s, self, mat2);
+    STOP_UNLESS(thx_ok(s));
+    if (!thx_is_narrow(self->type) || thx_count(&shape) == 0 || thx_count(&self->shape) == 0) {
+        DELIVER(result, thx_mm(s, WIDENED(self), WIDENED(mat2)), THX_SAME_TYPE);
+        if (row_sums)
+            DELIVER(row_sums, thx_sum(s, WIDENED(self), THX_DIMS(1), false, THX_AUTO), THX_SAME_TYPE);
+        if (column_sums)
+            DELIVER(column_sums, thx_sum(s, WIDENED(mat2), THX_DIMS(0), false, THX_AUTO), THX_SAME_TYPE);
+        return;
+    }
+    const THXTensor *out = OUTPUT(result, &shape, THX_FLOAT, THX_SAME_TYPE);
+    const THXTensor *of_rows = row_sums ? OUTPUT(row_sums, THX_SHAPE(shape.size[0]), THX_FLOAT, THX_SAME_TYPE) : NULL;
+    const THXTensor *of_columns =
+        column_sums ? OUTPUT(column_sums, THX_SHAPE(shape.size[1]), THX_FLOAT, THX_SAME_TYPE) : NULL;
+    THX_TYPED(NARROW, self->type, mmWide, OUT(out), OUT(of_rows), OUT(of_columns), IN(self), IN(mat2));
 }
 
 static void combine(THXScope *s, THXTensor *result, const THXTensor *input, const THXTensor *coefficients, bool add)

@@ -4,8 +4,8 @@
 #include "THX/training/modes.h"
 #include "core/base/lock.h"
 
-/* The constants of all plans may take that much, and that share of the weights' size. */
-enum { MOST_PLANS = 8, BYTES_FOR_CONSTANTS = 64 << 20, SHARE_FOR_CONSTANTS = 8 };
+/* The constants of all plans may take that much, more on a GPU, and that share of the weights' size. */
+enum { MOST_PLANS = 8, BYTES_FOR_CONSTANTS = 64 << 20, BYTES_ON_A_GPU = 256 << 20, SHARE_FOR_CONSTANTS = 8 };
 
 typedef struct {
     thx_plan *kept[MOST_PLANS];
@@ -78,7 +78,7 @@ static int64_t room_for_constants(const THXProgram *p)
             weight_bytes += (double)th_min(THXTensor_numel(weight), weight->storage->size) *
                             (double)th_width(thx_stored_type(weight->type));
     }
-    return BYTES_FOR_CONSTANTS + (int64_t)(weight_bytes / SHARE_FOR_CONSTANTS) -
+    return (p->device == THX_CPU ? BYTES_FOR_CONSTANTS : BYTES_ON_A_GPU) + (int64_t)(weight_bytes / SHARE_FOR_CONSTANTS) -
            __atomic_load_n(&p->plans->kept_bytes, __ATOMIC_RELAXED);
 }
 
@@ -99,6 +99,10 @@ static void run_passes(THXScope *s, const THXProgram *p, thx_plan *plan)
         {THX_PASS_FUSE, thx_join_rows},
         {THX_PASS_FUSE, thx_rectify_norms},
         {THX_PASS_LAYOUT, thx_keep_channels_last},
+        {THX_PASS_FUSE, thx_read_heads_in_place},
+        {THX_PASS_FUSE, thx_join_siblings},
+        {THX_PASS_FUSE, thx_join_epilogues},
+        {THX_PASS_FUSE, thx_write_heads_in_place},
     };
     const int64_t before = room_for_constants(p);
     int64_t room = before;

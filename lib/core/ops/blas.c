@@ -23,6 +23,11 @@ THStatus th_run_product(th_call *call, struct th_product product)
         product.alpha = th_scalar_of(product.type, 0);
         product.depth = 0;
     }
+    if (product.bias.data && product.beta.f == 0) { /* every kernel takes one addend */
+        product.addend = product.bias;
+        product.beta.f = 1;
+        product.bias.data = NULL;
+    }
     if (product.columns > 1 && (product.rows == 1 || llabs(product.c.column_stride) < llabs(product.c.row_stride))) {
         const struct th_product given = product;
         product.rows = given.columns;
@@ -31,31 +36,41 @@ THStatus th_run_product(th_call *call, struct th_product product)
         product.addend = transposed(given.addend);
         product.a = transposed(given.b);
         product.b = transposed(given.a);
+        product.bias = transposed(given.bias);
+        product.sums = transposed(given.sums);
+        product.row_sums = given.column_sums;
+        product.column_sums = given.row_sums;
     }
     return call->backend->product(call, &product);
 }
 
-static th_matrices matrices_of(const th_view *view)
+th_matrices th_matrices_of(const th_view *view)
 {
     const int rank = view->shape.rank;
     return (th_matrices){view->data, rank == 3 ? view->stride[0] : 0, view->stride[rank - 2], view->stride[rank - 1]};
 }
 
-THStatus th_multiply(th_call *call, const th_view *c, th_scalar beta, const th_view *addend, th_scalar alpha,
+struct th_product th_product_of(const th_view *c, th_scalar beta, const th_view *addend, th_scalar alpha,
                      const th_view *a, const th_view *b)
 {
     const int rank = c->shape.rank;
-    return th_run_product(call, (struct th_product){.type = c->type,
+    return (struct th_product){.type = c->type,
                                                     .batches = rank == 3 ? c->shape.size[0] : 1,
                                                     .rows = c->shape.size[rank - 2],
                                                     .columns = c->shape.size[rank - 1],
                                                     .depth = a->shape.size[a->shape.rank - 1],
                                                     .alpha = alpha,
                                                     .beta = beta,
-                                                    .c = matrices_of(c),
-                                                    .addend = matrices_of(addend ? addend : c),
-                                                    .a = matrices_of(a),
-                                                    .b = matrices_of(b)});
+                                                    .c = th_matrices_of(c),
+                                                    .addend = th_matrices_of(addend ? addend : c),
+                                                    .a = th_matrices_of(a),
+                                                    .b = th_matrices_of(b)};
+}
+
+THStatus th_multiply(th_call *call, const th_view *c, th_scalar beta, const th_view *addend, th_scalar alpha,
+                     const th_view *a, const th_view *b)
+{
+    return th_run_product(call, th_product_of(c, beta, addend, alpha, a, b));
 }
 
 static bool can_stack(const th_view *batch)

@@ -1,6 +1,7 @@
 /* Matrix and inner products. */
 #pragma once
 
+#include "TH/THActivation.h"
 #include "core/base/call.h"
 
 TH_BEGIN_C
@@ -19,8 +20,25 @@ struct th_product {
     int64_t batches, rows, columns, depth;
     th_scalar alpha, beta;
     th_matrices c, addend, a, b;
+
+    /* The epilogue, for floating types. What is not wanted is left zero. */
+    th_matrices bias;        /* a second addend, without a factor, and apart from c */
+    THActivation activation; /* c receives this function of the sums */
+    th_matrices sums;        /* receives them too, if there is an activation */
+    bool is_backward;        /* instead, they are multiplied by the activation's slope at `sums` */
+    bool is_wide;            /* c is Float, though the type is narrow. There is then no addend or activation */
+    float *row_sums, *column_sums; /* of a and of b, for one wide product */
 };
 TH_PRIMITIVE(product);
+
+static inline bool th_has_epilogue(const struct th_product *p)
+{
+    return p->bias.data || p->activation || p->is_wide;
+}
+
+/* For a back end that has no kernel for the whole of an epilogue: computes the outermost part of it by other
+ * primitives, and asks the back end for the product with the rest. */
+THStatus th_peel_epilogue(th_call *call, const struct th_product *product);
 
 /* The sum of x[i] * y[i], in 64 bits for integers and in at least float otherwise. `result` is on the host. */
 struct th_dot {
@@ -40,6 +58,18 @@ THStatus th_multiply(th_call *call, const th_view *c, th_scalar beta, const th_v
 /* The same where a and b are batches, and the matrix c receives the sum of their products. */
 THStatus th_multiply_and_sum(th_call *call, const th_view *c, th_scalar beta, const th_view *addend, th_scalar alpha,
                              const th_view *a, const th_view *b);
+/* The problem that th_multiply runs, to which an epilogue can be added. */
+struct th_product th_product_of(const th_view *c, th_scalar beta, const th_view *addend, th_scalar alpha,
+                                const th_view *a, const th_view *b);
+th_matrices th_matrices_of(const th_view *view);
+/* The reverse, as [batches x columns x rows], whose dense form is column-major. */
+static inline th_view th_view_of_matrices(const th_call *call, th_type type, th_matrices m, int64_t batches,
+                                          int64_t rows, int64_t columns)
+{
+    const th_view view = {
+        m.data, type, call->device, {3, {batches, columns, rows}}, {m.batch_stride, m.column_stride, m.row_stride}};
+    return view;
+}
 /* Runs a product in either orientation, whose sizes may be 0. */
 THStatus th_run_product(th_call *call, struct th_product product);
 
@@ -66,6 +96,8 @@ typedef struct {
 
 /* Whether the type is floating, the sizes fit an int and no stride is negative. */
 bool th_suits_gemm(const struct th_product *product);
+/* Describes matrices as they lie, if BLAS can. */
+bool th_describe_for_gemm(th_matrices m, int64_t rows, int64_t columns, th_gemm_operand *operand);
 /* Computes such a product by `gemm`, copying only the operands whose layout BLAS cannot describe. */
 THStatus th_product_by_gemm(th_call *call, const struct th_product *product,
                             THStatus (*gemm)(th_call *call, const th_gemm *problem));

@@ -16,8 +16,8 @@ bool th_suits_gemm(const struct th_product *product)
            runs_forwards(product->a) && runs_forwards(product->b) && runs_forwards(product->c);
 }
 
-/* Describes matrices as they lie, if BLAS can. The stride of a dimension of size 1 means nothing. */
-static bool describe(th_matrices m, int64_t rows, int64_t columns, th_gemm_operand *operand)
+/* The stride of a dimension of size 1 means nothing. */
+bool th_describe_for_gemm(th_matrices m, int64_t rows, int64_t columns, th_gemm_operand *operand)
 {
     const int64_t column_gap = columns == 1 ? rows : m.column_stride, row_gap = rows == 1 ? columns : m.row_stride;
     if ((rows == 1 || m.row_stride == 1) && column_gap >= rows && column_gap <= INT_MAX)
@@ -29,19 +29,12 @@ static bool describe(th_matrices m, int64_t rows, int64_t columns, th_gemm_opera
     return true;
 }
 
-/* A view whose dense form is column-major. */
-static th_view view_of(const th_call *call, th_type type, th_matrices m, int64_t batches, int64_t rows, int64_t columns)
-{
-    return (th_view){
-        m.data, type, call->device, {3, {batches, columns, rows}}, {m.batch_stride, m.column_stride, m.row_stride}};
-}
-
 static THStatus prepare_factor(th_call *call, const struct th_product *product, th_matrices m, int64_t rows,
                                int64_t columns, th_gemm_operand *operand)
 {
-    if (describe(m, rows, columns, operand))
+    if (th_describe_for_gemm(m, rows, columns, operand))
         return TH_OK;
-    th_view view = view_of(call, product->type, m, m.batch_stride ? product->batches : 1, rows, columns);
+    th_view view = th_view_of_matrices(call, product->type, m, m.batch_stride ? product->batches : 1, rows, columns);
     TH_TRY(th_make_private(call, &view, view.type));
     *operand = (th_gemm_operand){view.data, false, (int)rows, m.batch_stride ? rows * columns : 0};
     return TH_OK;
@@ -62,14 +55,14 @@ THStatus th_product_by_gemm(th_call *call, const struct th_product *product,
     TH_TRY(prepare_factor(call, product, product->a, rows, product->depth, &problem.a));
     TH_TRY(prepare_factor(call, product, product->b, product->depth, columns, &problem.b));
 
-    const th_view result = view_of(call, product->type, product->c, batches, rows, columns);
+    const th_view result = th_view_of_matrices(call, product->type, product->c, batches, rows, columns);
     th_view sum = result;
-    if (!describe(product->c, rows, columns, &problem.c) || problem.c.transposed) {
+    if (!th_describe_for_gemm(product->c, rows, columns, &problem.c) || problem.c.transposed) {
         TH_TRY(th_scratch_view(call, &sum, result.type, &result.shape));
         problem.c = (th_gemm_operand){sum.data, false, (int)rows, rows * columns};
     }
     if (problem.beta != 0 && product->addend.data != sum.data) {
-        const th_view addend = view_of(call, product->type, product->addend, batches, rows, columns);
+        const th_view addend = th_view_of_matrices(call, product->type, product->addend, batches, rows, columns);
         TH_TRY(th_copy_view(call, &sum, &addend));
     }
     TH_TRY(gemm(call, &problem));
