@@ -28,7 +28,10 @@ for extra in "$@"; do
 done
 
 needs_toolkit=false
-if [ "${CUDA:-1}" != 0 ] && [ ! -x "${CUDA_HOME:-}/bin/nvcc" ]; then
+is_stale() { # a toolkit of our own that was installed from another list
+    [ "${CUDA_HOME:-}" -ef .toolkit/cuda ] && ! cmp -s mk/toolkit.txt .toolkit/toolkit.txt
+}
+if [ "${CUDA:-1}" != 0 ] && { [ ! -x "${CUDA_HOME:-}/bin/nvcc" ] || is_stale; }; then
     needs_toolkit=true
     need python3-pip python3 -m pip --version
 fi
@@ -59,4 +62,5 @@ if $needs_toolkit; then
         done
     )
     ln -s wheels/nvidia/cu13 .toolkit/cuda
+    cp mk/toolkit.txt .toolkit
 fi

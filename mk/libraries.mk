@@ -7,7 +7,7 @@ SHARED_GENERIC := $(filter-out lib/THC/generic/cuda_%,$(THC_GENERIC))
 COMMON_OBJECTS := $(call objects,,lib/core/*/*.c lib/TH/kernels/*.c lib/flavour/table.c)
 TH_OBJECTS := $(call objects,,lib/TH/*.c lib/TH/files/*.c lib/TH/group/group.c lib/flavour/TH.c) $(call objects,TH/,$(SHARED_GENERIC) lib/TH/generic/*.c)
 KERNELS := $(wildcard lib/THC/kernels/*.cu) $(foreach type,$(TYPES),$(addprefix $(type)/,$(wildcard lib/THC/kernels/generic/*.cu)))
-THC_OBJECTS := $(KERNELS:%=$(KERNEL_OBJ)/%.o) $(OBJ)/THC/functions.o
+THC_OBJECTS := $(KERNELS:%=$(KERNEL_OBJ)/%.o) $(OBJ)/THC/functions.o $(OBJ)/THC/embedded.c.o
 THC_FLAVOUR := $(OBJ)/lib/flavour/THC.c.o
 
 LIBRARIES := $(BUILD)/lib/libTH.so $(if $(filter 1,$(CUDA)),$(BUILD)/lib/libTHC.so)
@@ -48,6 +48,16 @@ $(KERNEL_OBJ)/$(1)/lib/%.cu.o: lib/%.cu
 	$$(call compile,$$(NVCC) $$(NVCC_FLAGS) -DTHC_KERNEL_TYPE=$(1),$$<)
 endef
 $(foreach type,$(TYPES),$(eval $(call generic_kernel_rule,$(type))))
+
+# What generated kernels include, as text in the library. They get the other headers that those name as empty ones.
+EMBEDDED := $(wildcard lib/THC/kernels/chain_*.cuh lib/core/formulas/arithmetic*.h) \
+	$(addprefix lib/core/,formulas/convert.h formulas/formula.h formulas/pointwise.def base/half.h base/type.h base/type_table.h base/types.def) \
+	$(patsubst %,include/TH/TH%.h,Flavour Formula Math Type GenerateOne $(patsubst %,Generate%Type,Byte Char Short Int Long Float Double))
+NOT_EMBEDDED := stdint.h string.h core/base/status.h THGeneral.h TH/THGenerateAllTypes.h
+$(BUILD)/generated/embedded.c: $(EMBEDDED) mk/embed.awk mk/libraries.mk
+	@mkdir -p $(@D) && awk -v empty='$(NOT_EMBEDDED)' -f mk/embed.awk $(sort $(EMBEDDED)) > $@
+$(OBJ)/THC/embedded.c.o: $(BUILD)/generated/embedded.c
+	$(call compile,$(CC) $(C_FLAGS) $(CFLAGS),$<)
 
 # THC's C code as one object, in which each THCuda{Tensor,Storage}_f is also called THCudaFloat{Tensor,Storage}_f, unless
 # lib/THC/runtime/haskell.c defines that name.

@@ -19,6 +19,11 @@ endef
 $(eval $(call test_program,TH,0,,,$(call test_files,test/generic/%.c)))
 $(eval $(call test_program,THC,1,$$(CUDA_INCLUDES),-lTHC $$(CUDA_LIBS) -lstdc++,$(call test_files,test/generic/%.c)))
 
+# Kernels are generated and cached without a GPU too, but only private functions reach that.
+$(BUILD)/test/THC: $(OBJ)/THC/embedded.c.o $(call objects,,$(addprefix lib/THC/libraries/,chain_source.c kernel_cache.c nvrtc.c) \
+	$(addprefix lib/THC/runtime/,loader.c locks.c) $(addprefix lib/core/,base/status.c base/type.c base/view.c formulas/formula.c))
+test test-%: export THC_KERNEL_CACHE ?= $(abspath $(BUILD))/kernel-cache
+
 $(OBJ)/THC/test/%.cu.o: test/%.cu
 	$(call compile,$(NVCC) $(NVCC_FLAGS) -Itest -Iinclude/THC -DIN_THC=1,$<)
 

@@ -4,6 +4,7 @@
 
 #include "THAtomic.h"
 #include "THBlas.h"
+#include "THChain.h"
 #include "THDiskFile.h"
 #include "THFile.h"
 #include "THFormula.h"

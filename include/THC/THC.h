@@ -6,6 +6,7 @@
 #include "THCBlas.h"
 #include "THCCachingAllocator.h"
 #include "THCCachingHostAllocator.h"
+#include "THCChain.h"
 #include "THCFormula.h"
 #include "THCGeneral.h"
 #include "THCGraph.h"

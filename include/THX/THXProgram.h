@@ -36,13 +36,15 @@ THX_API THX_CHECKED THStatus THXProgram_profile(char **text, THXProgram *self, c
 
 /** The first run for a set of input shapes is plain. These passes then prepare the calls for the runs that follow. */
 typedef enum {
-    THX_PASS_SIMPLIFY = 1, /**< drops what is dead or repeated, and needless copies */
-    THX_PASS_FOLD = 2,     /**< computes once what depends only on sizes */
-    THX_PASS_FUSE = 4,     /**< puts fused ops in place of their parts, which changes the rounding */
-    THX_PASS_REUSE = 8,    /**< on the CPU, keeps the memory of dead values for others, also between runs */
-    THX_PASS_LAYOUT = 64,  /**< on a GPU, keeps the channels last from one convolution to the next */
-    THX_USUAL_PASSES = 79, /**< those five, as a program starts */
-    THX_PASS_FREEZE = 16   /**< your promise to write no weight, so that what depends on weights is folded too */
+    THX_PASS_SIMPLIFY = 1,   /**< drops what is dead or repeated, and needless copies */
+    THX_PASS_FOLD = 2,       /**< computes once what depends only on sizes */
+    THX_PASS_FUSE = 4,       /**< puts fused ops in place of their parts, which changes the rounding */
+    THX_PASS_REUSE = 8,      /**< gives the memory of dead values to others, on the CPU between runs too */
+    THX_USUAL_PASSES = 15,   /**< those four */
+    THX_PASS_FREEZE = 16,    /**< your promise to write no weight, so that what depends on weights is folded too */
+    THX_PASS_GENERATE = 32,  /**< on a GPU, joins pointwise calls into generated kernels */
+    THX_PASS_LAYOUT = 64,    /**< on a GPU, keeps the channels last from one convolution to the next */
+    THX_DEFAULT_PASSES = 111 /**< all but THX_PASS_FREEZE, as a program starts */
 } THXPass;
 /** Chooses a set of them; with 0, every run is plain. Runs start afresh, so call it again after writing a frozen
  * weight. */

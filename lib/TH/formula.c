@@ -18,3 +18,10 @@ void THFormula_apply(const THFormula *formula, THType type, THOperand result, co
     th_begin(&call, __func__, TH_Byte);
     th_finish(&call, th_apply_formula(&call, formula, type, result, inputs, count, p, q));
 }
+
+void THFormula_applyChain(const THLink *links, int linkCount, const THOperand *inputs, int inputCount)
+{
+    th_call call;
+    th_begin(&call, __func__, TH_Byte);
+    th_finish(&call, th_apply_chain(&call, links, linkCount, inputs, inputCount));
+}

@@ -3,7 +3,7 @@
 
 /* Random programs on square matrices, which are large enough for their memory to be used again. */
 
-enum { SIDE = 48, STEPS = 28, GIVEN = 4, OUTPUTS = 3, KINDS = 30 };
+enum { SIDE = 48, STEPS = 28, GIVEN = 4, OUTPUTS = 3, KINDS = 36, READING_KINDS = 27 };
 
 typedef struct {
     int kind, a, b;
@@ -63,6 +63,20 @@ static THXTensor *read_only(THXScope *s, table *t, move m)
     case 20:
         t->draws = true;
         return m.b % 2 ? thx_rand_like(s, a, THX_AUTO, device) : thx_dropout(s, a, 0.5, true);
+    case 21:
+        return thx_where(s, thx_gt_scalar(s, thx_select(s, b, m.a % 2, 2), 0.37), a, b);
+    case 22: /* through other types, in which it is exact */
+        return thx_add(s, a, thx_to(s, thx_to(s, thx_lt_scalar(s, b, 0.61), THX_HALF, device), THX_INT, device));
+    case 23:
+        return thx_mish(s, a);
+    case 24:
+        return thx_mul(s, a, thx_cos(s, thx_narrow(s, b, m.b % 2, m.a, 1)));
+    case 25: {
+        THXTensor *flat = thx_neg(s, thx_reshape(s, thx_add(s, a, thx_select(s, b, 0, 3)), THX_DIMS(-1, 4, 6)));
+        return thx_reshape(s, thx_abs(s, thx_transpose(s, flat, m.b % 2, 2)), THX_DIMS(SIDE, SIDE));
+    }
+    case 26:
+        return thx_masked_fill(s, thx_neg(s, a), thx_isnan(s, b), 2);
     default:
         return NULL;
     }
@@ -70,7 +84,7 @@ static THXTensor *read_only(THXScope *s, table *t, move m)
 
 static void write_into(THXScope *s, THXTensor *a, THXTensor *b, int way)
 {
-    switch (way % 6) {
+    switch (way % 8) {
     case 0:
         thx_add_(s, a, b);
         break;
@@ -86,6 +100,12 @@ static void write_into(THXScope *s, THXTensor *a, THXTensor *b, int way)
     case 4:
         THXScope_check(s, THX_tanh(a, b));
         break;
+    case 5:
+        thx_addcmul_(s, thx_mul_scalar_(s, a, 0.5), b, b, 0.25);
+        break;
+    case 6:
+        thx_hardsigmoid_(s, thx_t(s, a));
+        break;
     default:
         thx_sub_(s, thx_narrow(s, a, 0, 1, 2), thx_narrow(s, b, 0, 0, 2));
     }
@@ -100,7 +120,7 @@ static int some_value(const table *t)
 /* The first two that are given are inputs, and the others weights. */
 static THXProgram *random_program(THXScope *s, table *t, THXTensor *const *given)
 {
-    const int kinds = random_int(0, 3) ? KINDS : 21;
+    const int kinds = random_int(0, 3) ? KINDS : READING_KINDS;
     move moves[STEPS];
     memcpy(t->values, given, (t->count = GIVEN) * sizeof(void *));
     OK(THXProgram_beginRecording(NULL, given, 2));
@@ -137,8 +157,13 @@ static THXTensor *outcome(THXScope *s, THXProgram *program, THXTensor *const *gi
 
 static void compare_passes(int number)
 {
-    static const int sets[] = {THX_PASS_SIMPLIFY, THX_PASS_FOLD,    THX_PASS_FUSE,
-                               THX_PASS_REUSE,    THX_USUAL_PASSES, THX_USUAL_PASSES | THX_PASS_FREEZE};
+    static const int sets[] = {THX_PASS_SIMPLIFY,
+                               THX_PASS_FOLD,
+                               THX_PASS_FUSE,
+                               THX_PASS_GENERATE,
+                               THX_PASS_REUSE,
+                               THX_DEFAULT_PASSES,
+                               THX_DEFAULT_PASSES | THX_PASS_FREEZE};
     enum { ROUNDS = 3 };
     THXScope *s = THXScope_new();
     THXTensor *given[GIVEN], *starts[ROUNDS], *wanted[ROUNDS];
@@ -177,7 +202,14 @@ THX_TEST(random_programs_give_the_same_with_each_pass)
         compare_passes(number);
 }
 
-/* Each pass. */
+/* Each pass. launches.c has more on THX_PASS_GENERATE. */
+
+/* Whose calls can be counted alike on each device. */
+static THXProgram *without_chains(THXProgram *program)
+{
+    THXProgram_usePasses(program, THX_DEFAULT_PASSES & ~THX_PASS_GENERATE);
+    return program;
+}
 
 THX_TEST(dead_and_repeated_calls_and_needless_copies_are_dropped)
 {
@@ -187,7 +219,7 @@ THX_TEST(dead_and_repeated_calls_and_needless_copies_are_dropped)
     thx_exp(s, x);
     THXTensor *first = thx_neg(s, x), *again = thx_neg(s, thx_view(s, x, THX_DIMS(2)));
     THXTensor *copy = thx_clone(s, thx_add(s, first, again));
-    THXProgram *program = ended(s, LIST(thx_add_(s, copy, thx_clone(s, x))));
+    THXProgram *program = without_chains(ended(s, LIST(thx_add_(s, copy, thx_clone(s, x)))));
     ck_assert_int_eq(calls_in(program, LIST(x), "all"), 3);
     ASSERT_X_IS(replayed(program, LIST(X_VECTOR(THX_FLOAT, 3, 4))), THX_FLOAT, SHAPE(2), -3, -4);
     THXProgram_usePasses(program, 0);
@@ -202,7 +234,7 @@ THX_TEST(a_value_that_is_computed_again_to_save_memory_stays_so)
     THXTensor *x = X_VECTOR(THX_FLOAT, 1, 2);
     OK(THXProgram_beginRecording(NULL, LIST(x)));
     THXTensor *later = thx_sin(s, thx_exp(s, x));
-    THXProgram *program = ended(s, LIST(thx_add(s, later, thx_exp(s, x))));
+    THXProgram *program = without_chains(ended(s, LIST(thx_add(s, later, thx_exp(s, x)))));
     ck_assert_int_eq(calls_in(program, LIST(x), "exp"), 2);
     THXProgram_free(program);
     THXScope_free(s);
@@ -215,7 +247,7 @@ THX_TEST(constants_are_folded_with_the_writes_that_make_them)
     OK(THXProgram_beginRecording(NULL, LIST(x)));
     THXTensor *ramp = thx_arange(s, 0, 3, 1, THX_FLOAT, device), *sum = thx_zeros_like(s, x, THX_AUTO, device);
     thx_fill(s, thx_select(s, ramp, 0, 0), 5);
-    THXProgram *program = ended(s, LIST(thx_add_(s, sum, thx_mul(s, x, ramp))));
+    THXProgram *program = without_chains(ended(s, LIST(thx_add_(s, sum, thx_mul(s, x, ramp)))));
     ck_assert_int_eq(calls_in(program, LIST(x), "all"), 3);
     for (int round = 0; round < 3; round++)
         ASSERT_X_IS(replayed(program, LIST(x)), THX_FLOAT, SHAPE(3), 5, 2, 6);
@@ -230,7 +262,7 @@ THX_TEST(a_constant_past_the_limit_is_not_kept)
     OK(THXProgram_beginRecording(NULL, LIST(x)));
     THXTensor *large = thx_empty(s, THX_DIMS((device == THX_CPU ? 65 : 257) << 20), THX_BYTE, device);
     thx_fill(s, thx_select(s, large, 0, 0), 1);
-    THXProgram *program = ended(s, LIST(thx_index_select(s, large, 0, x)));
+    THXProgram *program = without_chains(ended(s, LIST(thx_index_select(s, large, 0, x))));
     ck_assert_int_eq(calls_in(program, LIST(x), "fill"), 1);
     THXProgram_free(program);
     THXScope_free(s);
@@ -241,7 +273,7 @@ THX_TEST(weights_are_folded_only_while_they_are_frozen)
     THXScope *s = THXScope_new();
     THXTensor *x = X_VECTOR(THX_FLOAT, 1), *weight = X_VECTOR(THX_FLOAT, 2);
     OK(THXProgram_beginRecording(NULL, LIST(x)));
-    THXProgram *program = ended(s, LIST(thx_mul(s, x, thx_neg(s, weight))));
+    THXProgram *program = without_chains(ended(s, LIST(thx_mul(s, x, thx_neg(s, weight)))));
     ck_assert_int_eq(calls_in(program, LIST(x), "neg"), 1);
     for (int round = 0; round < 3; round++) {
         OK(THX_fill(weight, round));
@@ -262,7 +294,8 @@ THX_TEST(a_graph_keeps_its_constants_when_its_plan_gives_way)
     THXTensor *x = X_VECTOR(THX_FLOAT, 1, 2), *weight = thx_zeros(s, THX_DIMS(12), THX_FLOAT, device);
     OK(THXProgram_beginRecording(NULL, LIST(x)));
     THXTensor *product = thx_mul(s, x, thx_arange(s, 3, 5, 1, THX_FLOAT, device));
-    THXProgram *program = ended(s, LIST(thx_add(s, product, thx_sum(s, weight, NULL, 0, false, THX_AUTO))));
+    THXProgram *program =
+        without_chains(ended(s, LIST(thx_add(s, product, thx_sum(s, weight, NULL, 0, false, THX_AUTO)))));
     for (int round = 0; round < 3; round++)
         replayed(program, LIST(x));
     OK(THXTensor_setFixed(THXProgram_weight(program, 0), false));
@@ -283,7 +316,7 @@ THX_TEST(a_call_that_is_dropped_fails_only_in_the_first_run)
     THXTensor *y = x_fresh();
     OK(THXProgram_beginRecording(NULL, LIST(good, bad)));
     thx_index_select(s, x, 0, good);
-    THXProgram *program = ended(s, LIST(thx_index_select(s, x, 0, thx_sub_integer(s, bad, 1))));
+    THXProgram *program = without_chains(ended(s, LIST(thx_index_select(s, x, 0, thx_sub_integer(s, bad, 1)))));
     ASSERT_REFUSED(THXProgram_run(program, &y, 1, NULL, LIST(bad, bad)), "ind");
     replayed(program, LIST(good, bad));
     ASSERT_X_IS(replayed(program, LIST(bad, bad)), THX_FLOAT, SHAPE(1), 2);
@@ -299,7 +332,7 @@ THX_TEST(prepared_calls_that_cannot_be_captured_give_way_to_the_plain_ones)
     THXTensor *x = X_VECTOR(THX_FLOAT, 0, 2);
     OK(THXProgram_beginRecording(NULL, LIST(x)));
     thx_exp(s, x);
-    THXProgram *program = ended(s, LIST(thx_nonzero(s, x)));
+    THXProgram *program = without_chains(ended(s, LIST(thx_nonzero(s, x))));
     ck_assert_int_eq(calls_in(program, LIST(x), "exp"), 0);
     for (int round = 0; round < 3; round++)
         ASSERT_X_IS(replayed(program, LIST(X_VECTOR(THX_FLOAT, round % 2, !(round % 2)))), THX_LONG, SHAPE(1, 1),

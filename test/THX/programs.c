@@ -320,7 +320,7 @@ THX_TEST(a_program_may_be_run_in_a_recording_and_prints)
                      "    0  %3 = mul(%1, %2)\n    1  %4 = mul(%3, %2)\n    2  relu_(%4)\n    3  %5 = mul(%4, %2)\n");
     THFree(text);
     OK(THXProgram_profile(&text, outer, NULL, LIST(x)));
-    ck_assert_ptr_nonnull(strstr(text, "\nmul "));
+    ck_assert_ptr_nonnull(strstr(text, device == THX_CPU ? "\nmul " : "\nchain "));
     THFree(text);
     THXProgram_free(outer);
     THXScope_free(s);
@@ -448,7 +448,7 @@ static bool runs_from_the_start(void *program)
     THXScope *s = THXScope_new();
     THXTensor *x = thx_ones(s, THX_DIMS(2), THX_FLOAT, THX_CPU), *y = thx_new(s);
     bool is_right = true;
-    THXProgram_usePasses(program, THX_USUAL_PASSES);
+    THXProgram_usePasses(program, THX_DEFAULT_PASSES);
     for (int round = 0; round < 3; round++)
         is_right &= THXProgram_run(program, &y, 1, NULL, &x, 1) == TH_OK && thx_item(s, y) == 1;
     THXScope_free(s);

@@ -157,7 +157,7 @@ static void run_prepared(THXProgram *program, const char *text)
     for (const char *line = text; count < MOST_INPUTS && strncmp(line, "input", 5) == 0; line = strchr(line, '\n') + 1)
         inputs[count++] = input_for(s, line);
     const int outputs = THXProgram_outputName(program, 0) != NULL;
-    THXProgram_usePasses(program, THX_USUAL_PASSES | THX_PASS_FREEZE);
+    THXProgram_usePasses(program, THX_DEFAULT_PASSES | THX_PASS_FREEZE);
     if (THXScope_check(s, THXProgram_run(program, &output, outputs, NULL, inputs, count))) {
         char *prepared = NULL;
         const THStatus status = THXProgram_formatPrepared(&prepared, program, NULL, inputs, count);

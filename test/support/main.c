@@ -159,6 +159,7 @@ int main(int argc, char **argv)
         return 2;
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
+    setenv("THC_KERNEL_CACHE", "", 0); /* and not the user's */
 
 #if IN_THC
     state = THCState_alloc();

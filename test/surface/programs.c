@@ -136,7 +136,8 @@ static THXTensor *prepared_well(THXScope *s, THXTensor *x, THXTensor *filters, T
     THXTensor *turned = thx_cat(s, (THXTensor *[]){thx_neg(s, halves[1]), halves[0]}, 2, -1);
     y = thx_add(s, thx_mul(s, y, thx_cos(s, angles)), thx_mul(s, turned, thx_sin(s, angles)));
     THXTensor *mask = thx_tril(s, thx_ones(s, THX_DIMS(2, 2), THX_BOOL, device), 0);
-    return thx_scaled_dot_product_attention(s, y, thx_clone(s, y), y, mask, 0, false, false);
+    y = thx_scaled_dot_product_attention(s, y, thx_clone(s, y), y, mask, 0, false, false);
+    return thx_amax(s, thx_neg(s, thx_abs(s, thx_expand(s, y, THX_DIMS(1024, 1, 2, 2)))), THX_DIMS(0), true);
 }
 
 static THXProgram *recorded_well(THXScope *s, THXTensor *x, THXTensor **want)
@@ -156,7 +157,7 @@ THX_TEST(the_passes_survive_every_failed_allocation)
     THXProgram *program = recorded_well(s, x, &want);
     THXProgram_useGraphs(program, false);
     for (int n = 0; n <= 1 || failure_was_reached(); n++) { /* the first round makes what is kept for good */
-        THXProgram_usePasses(program, THX_USUAL_PASSES | THX_PASS_FREEZE);
+        THXProgram_usePasses(program, THX_DEFAULT_PASSES | THX_PASS_FREEZE);
         watch_allocations();
         plan_failure(n, n % 2);
         begin_failures();
@@ -194,7 +195,7 @@ static void fall_back(bool is_prepared)
     THXProgram *program = recorded_well(s, x, &want);
     int plain_runs = 0;
     for (int n = 1; n == 1 || failure_was_reached(); n++) {
-        THXProgram_usePasses(program, THX_USUAL_PASSES | THX_PASS_FREEZE);
+        THXProgram_usePasses(program, THX_DEFAULT_PASSES | THX_PASS_FREEZE);
         OK(THXProgram_run(program, &got, 1, NULL, &x, 1));
         ck_assert(!is_prepared || !is_plain(program, x));
         OK(THX_zero(got));

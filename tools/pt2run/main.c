@@ -16,7 +16,7 @@ static const char help[] =
     "  --describe      list the inputs, outputs and weights\n"
     "  --calls         list each call too; with INPUTS, as the passes leave them\n"
     "  --no-graphs     on a GPU, make each call in place of launching a CUDA graph\n"
-    "  --passes LIST   none, or some of simplify,fold,fuse,reuse,freeze; by default all\n"
+    "  --passes LIST   none, or some of simplify,fold,fuse,generate,reuse,freeze; by default all\n"
     "  --runs N        give the outputs of run N; the passes apply from the second\n"
     "  --profile       print the time that each op takes\n"
     "  --time          end with {\"ms\": the median time of a warm run}, and give the last run's outputs\n"
@@ -162,9 +162,16 @@ static bool read_device(const char *text, int *device)
 
 static bool read_passes(char *text, int *passes)
 {
-    char *const names[] = {"none", "simplify", "fold", "fuse", "reuse", "freeze", "layout", NULL}, *value = NULL;
-    static const int sets[] = {
-        0, THX_PASS_SIMPLIFY, THX_PASS_FOLD, THX_PASS_FUSE, THX_PASS_REUSE, THX_PASS_FREEZE, THX_PASS_LAYOUT};
+    char *const names[] = {"none", "simplify", "fold", "fuse", "layout", "generate", "reuse", "freeze", NULL},
+                *value = NULL;
+    static const int sets[] = {0,
+                               THX_PASS_SIMPLIFY,
+                               THX_PASS_FOLD,
+                               THX_PASS_FUSE,
+                               THX_PASS_LAYOUT,
+                               THX_PASS_GENERATE,
+                               THX_PASS_REUSE,
+                               THX_PASS_FREEZE};
     *passes = 0;
     do {
         const int found = getsubopt(&text, names, &value);
@@ -199,7 +206,7 @@ int main(int argc, char **argv)
         {"time", no_argument, &times, 1},         {"no-graphs", no_argument, &no_graphs, 1},
         {"passes", required_argument, NULL, 'p'}, {"runs", required_argument, NULL, 'r'},
         {"help", no_argument, NULL, 'h'},         {0}};
-    job j = {.device = THX_CPU, .passes = THX_USUAL_PASSES | THX_PASS_FREEZE, .runs = 1};
+    job j = {.device = THX_CPU, .passes = THX_DEFAULT_PASSES | THX_PASS_FREEZE, .runs = 1};
     while ((option = getopt_long(argc, argv, "h", options, NULL)) == 0 ||
            (option == 'd' && read_device(optarg, &j.device)) || (option == 'p' && read_passes(optarg, &j.passes)) ||
            (option == 'r' && read_runs(optarg, &j.runs)))

@@ -14,6 +14,7 @@
 #include "core/ops/attention_step.h"
 #include "core/ops/batch_norm.h"
 #include "core/ops/blas.h"
+#include "core/ops/chain.h"
 #include "core/ops/convolve.h"
 #include "core/ops/cross.h"
 #include "core/ops/cross_entropy.h"

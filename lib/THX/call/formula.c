@@ -1,5 +1,7 @@
 #include "THX/call/formula.h"
 
+#include "THX/call/intercept.h"
+
 static inline THOperand operand(thx_header *header, const THXTensor *tensor, const thx_shape *shape)
 {
     const thx_shape *own = &tensor->shape;
@@ -14,6 +16,10 @@ static inline THOperand operand(thx_header *header, const THXTensor *tensor, con
 void thx_apply(THXScope *s, const THXTensor *out, const thx_map *map)
 {
     STOP_UNLESS(thx_ok(s) && thx_count(&out->shape) > 0);
+    if (thx_is_intercepted(out)) {
+        thx_interception->take(thx_interception, out, map);
+        return;
+    }
     thx_header headers[1 + THX_MOST_INPUTS];
     THOperand inputs[THX_MOST_INPUTS];
     for (int k = 0; k < map->count; k++)

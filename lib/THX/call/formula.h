@@ -21,7 +21,7 @@ static inline const THFormula *thx_find_formula(const THFormula **found, const c
 enum { THX_MOST_INPUTS = 3 };
 enum { THX_UNEQUAL = TH_LESS | TH_GREATER | TH_UNORDERED };
 
-typedef struct {
+typedef struct thx_map {
     const THFormula *formula;
     THXType type; /* that it computes in */
     th_scalar p, q;

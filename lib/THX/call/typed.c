@@ -1,5 +1,7 @@
 #include "THX/call/typed.h"
 
+#include "THX/call/intercept.h"
+
 void *thx_expanded_header_of(thx_header *header, const THXTensor *tensor, const thx_shape *shape)
 {
     header->size[0] = header->stride[0] = 1;
@@ -16,6 +18,8 @@ void *thx_expanded_header_of(thx_header *header, const THXTensor *tensor, const 
 
 void *thx_header_of(thx_header *header, const THXTensor *tensor)
 {
+    if (thx_interception)
+        thx_interception->has_missed = true;
     return tensor ? thx_expanded_header_of(header, tensor, &tensor->shape) : NULL;
 }
 

@@ -1,5 +1,7 @@
 #include "THX/call/values.h"
 
+#include "THX/call/intercept.h"
+
 static bool check_expands(THXScope *s, const thx_shape *from, const thx_shape *to)
 {
     bool fits = to->rank >= from->rank;
@@ -75,6 +77,10 @@ THXTensor *thx_reshaped(THXScope *s, const THXTensor *tensor, const thx_shape *s
 static void typed_copy(THXScope *s, const THXTensor *to, const THXTensor *from)
 {
     STOP_UNLESS(thx_ok(s) && thx_count(&to->shape) > 0);
+    if (thx_is_intercepted(to) && from->device == to->device) {
+        thx_apply(s, to, &(thx_map){.type = to->type, .count = 1, .in = {from}});
+        return;
+    }
     thx_header headers[2];
     void *self = thx_header_of(&headers[0], to), *source = thx_expanded_header_of(&headers[1], from, &to->shape);
     if (!to->state && !from->state)
@@ -125,7 +131,13 @@ void thx_assign(THXScope *s, const THXTensor *to, const THXTensor *from)
 
 void thx_set(THXScope *s, const THXTensor *tensor, thx_number number)
 {
-    THX_TYPED(ALL, tensor->type, fill, OUT(tensor), REAL(tensor->type == THX_BOOL ? number != 0 : number));
+    number = tensor->type == THX_BOOL ? number != 0 : number;
+    if (thx_is_intercepted(tensor)) {
+        const th_scalar element = thx_typed_scalar(thx_stored_type(tensor->type), thx_as_element(tensor->type, number));
+        thx_apply(s, tensor, &(thx_map){FORMULA(fill), tensor->type, .p = element});
+        return;
+    }
+    THX_TYPED(ALL, tensor->type, fill, OUT(tensor), REAL(number));
 }
 
 THXTensor *thx_copied(THXScope *s, const THXTensor *tensor, THXType type)

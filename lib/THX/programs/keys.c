@@ -48,7 +48,8 @@ const int64_t *thx_key_of(THXScope *s, const THXProgram *p, const THXTensor *con
     int64_t settings[SETTINGS] = {[EDITION] = __atomic_load_n(&p->edition, __ATOMIC_ACQUIRE),
                                   [DEFAULT_DEVICE] = THXGetDevice(),
                                   [DETERMINISTIC] = THGetDeterministic()};
-    settings[PASSES] = __atomic_load_n(&p->passes, __ATOMIC_RELAXED) & ~(settings[DETERMINISTIC] ? THX_PASS_FUSE : 0);
+    const int barred = settings[DETERMINISTIC] ? THX_PASS_FUSE | THX_PASS_GENERATE : 0;
+    settings[PASSES] = __atomic_load_n(&p->passes, __ATOMIC_RELAXED) & ~barred;
     if ((p->device == THX_CPU && !settings[PASSES]) || is_heard(p, inputs))
         return NULL;
 #if THX_HAS_THC
@@ -87,4 +88,9 @@ bool thx_same_keys(const int64_t *kept, const int64_t *key)
 int thx_passes_in(const int64_t *key)
 {
     return (int)key[PASSES];
+}
+
+bool thx_is_outdated(const int64_t *kept, const int64_t *key)
+{
+    return kept && kept[EDITION] < key[EDITION];
 }

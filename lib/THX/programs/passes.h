@@ -17,3 +17,4 @@ void thx_read_heads_in_place(THXScope *s, THXProgram *draft, int64_t *room);
 void thx_join_siblings(THXScope *s, THXProgram *draft, int64_t *room);
 void thx_join_epilogues(THXScope *s, THXProgram *draft, int64_t *room);
 void thx_write_heads_in_place(THXScope *s, THXProgram *draft, int64_t *room);
+void thx_generate(THXScope *s, THXProgram *draft, int64_t *room);

@@ -10,7 +10,13 @@ typedef struct {
     THXArgument *slots;
     int position;
     thx_run_options options;
+    const THXArgument *begun; /* NULL, or the slots of the run's first part, whose handles it only borrows */
 } run;
+
+static bool is_borrowed(const run *r, int value)
+{
+    return r->p->values.items[value].is_given || (r->begun && r->begun[value].as.tensor);
+}
 
 static THXArgument value_at(THXScope *s, const run *r, int value)
 {
@@ -49,9 +55,8 @@ static THXArgument argument_of(THXScope *s, const run *r, const thx_term *operan
                             : operand->constant;
 }
 
-static THXArgument argument_for(THXScope *s, const run *r, const thx_term *operand, int kind)
+THXArgument thx_as_parameter(THXScope *s, THXArgument given, int kind)
 {
-    const THXArgument given = argument_of(s, r, operand);
     if (!thx_is_number_kind(given.kind) || (kind != THX_ARG_TENSOR && kind != THX_ARG_NUMBER))
         return given;
     const thx_scalar number = thx_scalar_of(&given);
@@ -97,6 +102,10 @@ static void make_slot(THXScope *s, run *r, const thx_program_step *step, int val
                             : thx_fresh(s);
     if (r->options.pool && thx_ok(s))
         thx_reuse_memory(r->options.pool, handle, r->p, step, value, r->slots);
+    else if (r->options.place && r->position == r->p->steps.count - 1 && thx_ok(s))
+        thx_share(handle, r->options.place);
+    else if (r->options.has_heirs && thx_ok(s))
+        thx_inherit_memory(handle, r->p, value, r->position, r->slots);
     r->slots[value] = (THXArgument){.kind = THX_ARG_TENSOR, .as.tensor = thx_take_out(s, handle)};
 }
 
@@ -108,7 +117,7 @@ static void call(THXScope *s, run *r, const thx_program_step *step)
             make_slot(s, r, step, *made);
     THXArgument arguments[THX_MOST_PARAMETERS];
     for (int k = 0; k < op->parameter_count; k++)
-        arguments[k] = argument_for(s, r, &step->operands[k], op->parameters[k].kind);
+        arguments[k] = thx_as_parameter(s, argument_of(s, r, &step->operands[k]), op->parameters[k].kind);
     STOP_UNLESS(thx_ok(s));
     if (step->in_place) {
         DO(thx_run_in_place(op, s->function, arguments));
@@ -145,7 +154,7 @@ static void compute(THXScope *s, run *r, const thx_program_step *step)
 
 static void free_value(const run *r, int value)
 {
-    if (r->slots[value].kind == THX_ARG_TENSOR && !r->p->values.items[value].is_given) {
+    if (r->slots[value].kind == THX_ARG_TENSOR && !is_borrowed(r, value)) {
         if (r->options.pool && r->p->values.items[value].strides)
             thx_save_memory(r->options.pool, (THXTensor *)r->slots[value].as.tensor);
         THXTensor_free((THXTensor *)r->slots[value].as.tensor);
@@ -187,11 +196,11 @@ static double now(void)
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
-static void take_steps(THXScope *s, run *r)
+static void take_steps(THXScope *s, run *r, int end)
 {
     double *seconds = r->options.seconds;
     int skipping = 0; /* how many choices deep we are in an arm that was not chosen */
-    for (; r->position < r->p->steps.count && thx_ok(s); r->position++) {
+    for (; r->position < end && thx_ok(s); r->position++) {
         const thx_program_step *step = &r->p->steps.items[r->position];
         const double began = seconds ? now() : 0;
         const bool is_taken = !skipping;
@@ -213,13 +222,14 @@ static void take_steps(THXScope *s, run *r)
     }
 }
 
-/* An output takes over its slot's handle if no input, weight or later output has that memory. */
+/* An output takes over its slot's handle if that memory is the run's own, and no later output has it. */
 static THXTensor *output_at(THXScope *s, run *r, int value, bool is_last)
 {
-    const thx_value *values = r->p->values.items;
+    const int64_t mark = THXScope_mark(s);
     THXTensor *tensor = (THXTensor *)value_at(s, r, value).as.tensor;
-    if (!is_last || !tensor || values[values[value].base].is_given || !THXTensor_isContiguous(tensor))
-        return thx_clone(s, tensor);
+    if (!is_last || !tensor || is_borrowed(r, value) || is_borrowed(r, r->p->values.items[value].base) ||
+        !THXTensor_isContiguous(tensor))
+        return THXScope_rewind(s, mark, thx_clone(s, tensor)); /* so that no view of borrowed memory stays */
     THXTensor *output = thx_fresh(s);
     if (thx_ok(s)) {
         *output = *tensor;
@@ -238,19 +248,61 @@ static void take_outputs(THXScope *s, run *r, THXTensor **outputs, int count)
         outputs[i] = output_at(s, r, ports[i].value, !last || last[r->p->values.items[ports[i].value].base] == i);
 }
 
+static void fill_slots(const run *r, const THXTensor *const *inputs)
+{
+    const THXProgram *p = r->p;
+    memset(r->slots, 0, p->values.count * sizeof *r->slots);
+    for (int i = 0; i < p->inputs.count; i++)
+        r->slots[p->inputs.items[i].value] = (THXArgument){.kind = THX_ARG_TENSOR, .as.tensor = inputs[i]};
+    for (const thx_port *weight = p->weights.items; weight < p->weights.items + p->weights.count; weight++)
+        r->slots[weight->value] = (THXArgument){.kind = THX_ARG_TENSOR, .as.tensor = weight->tensor};
+}
+
+static void free_values(const run *r)
+{
+    for (int value = 1; value < r->p->values.count; value++)
+        free_value(r, value);
+}
+
+static void finish(THXScope *s, run *r, THXTensor **outputs, int count)
+{
+    take_steps(s, r, r->p->steps.count);
+    take_outputs(s, r, outputs, count);
+    free_values(r);
+}
+
 void thx_run_plainly(THXScope *s, const THXProgram *p, const THXTensor *const *inputs, THXTensor **outputs, int count,
                      thx_run_options options)
 {
-    run r = {p, thx_host_memory(s, p->values.count, sizeof *r.slots), 0, options};
+    run r = {p, thx_host_memory(s, p->values.count, sizeof *r.slots), .options = options};
     STOP_UNLESS(r.slots);
-    memset(r.slots, 0, p->values.count * sizeof *r.slots);
-    for (int i = 0; i < p->inputs.count; i++)
-        r.slots[p->inputs.items[i].value] = (THXArgument){.kind = THX_ARG_TENSOR, .as.tensor = inputs[i]};
-    for (const thx_port *weight = p->weights.items; weight < p->weights.items + p->weights.count; weight++)
-        r.slots[weight->value] = (THXArgument){.kind = THX_ARG_TENSOR, .as.tensor = weight->tensor};
+    fill_slots(&r, inputs);
+    finish(s, &r, outputs, count);
+}
 
-    take_steps(s, &r);
-    take_outputs(s, &r, outputs, count);
-    for (int value = 1; value < p->values.count; value++)
-        free_value(&r, value);
+THXArgument *thx_begin_run(THXScope *s, const THXProgram *p, const THXTensor *const *inputs, int end,
+                           thx_run_options options)
+{
+    run r = {p, thx_host_allocation(s, p->values.count * sizeof *r.slots), .options = options};
+    if (r.slots) {
+        fill_slots(&r, inputs);
+        take_steps(s, &r, end);
+    }
+    return r.slots;
+}
+
+void thx_end_run(THXScope *s, const THXProgram *p, const THXArgument *begun, int end, THXTensor **outputs, int count,
+                 thx_run_options options)
+{
+    run r = {p, thx_host_memory(s, p->values.count, sizeof *r.slots), end, options, begun};
+    STOP_UNLESS(r.slots);
+    memcpy(r.slots, begun, p->values.count * sizeof *r.slots);
+    finish(s, &r, outputs, count);
+}
+
+void thx_free_slots(const THXProgram *p, THXArgument *slots)
+{
+    if (slots)
+        free_values(&(run){p, .slots = slots});
+    THFree(slots);
 }

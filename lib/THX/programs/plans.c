@@ -103,6 +103,7 @@ static void run_passes(THXScope *s, const THXProgram *p, thx_plan *plan)
         {THX_PASS_FUSE, thx_join_siblings},
         {THX_PASS_FUSE, thx_join_epilogues},
         {THX_PASS_FUSE, thx_write_heads_in_place},
+        {THX_PASS_GENERATE, thx_generate},
     };
     const int64_t before = room_for_constants(p);
     int64_t room = before;
@@ -202,7 +203,7 @@ void THXProgram_usePasses(THXProgram *self, int passes)
     STOP_UNLESS(self);
     contents old = {.idle_pools = NULL};
     pthread_mutex_lock(&plans_lock);
-    __atomic_store_n(&self->passes, passes & (THX_USUAL_PASSES | THX_PASS_FREEZE), __ATOMIC_RELAXED);
+    __atomic_store_n(&self->passes, passes & (THX_DEFAULT_PASSES | THX_PASS_FREEZE), __ATOMIC_RELAXED);
     __atomic_add_fetch(&self->edition, 1, __ATOMIC_RELEASE);
     if (self->plans) {
         old = self->plans->has;

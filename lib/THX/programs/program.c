@@ -27,7 +27,7 @@ THXProgram *thx_new_program(THXScope *s, int device)
                       .most_steps = MOST_ITEMS,
                       .device = device,
                       .turn = PTHREAD_MUTEX_INITIALIZER,
-                      .passes = THX_USUAL_PASSES,
+                      .passes = THX_DEFAULT_PASSES,
                       .uses_graphs = true,
                       .graphs_lock = PTHREAD_MUTEX_INITIALIZER};
     if (THX_APPEND(p->values, (thx_value){.rank = -1, .is_given = true}) &&

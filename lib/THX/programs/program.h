@@ -30,6 +30,7 @@ typedef struct {
     int64_t offset;            /* of a steady value, from its base's first element */
     const THXTensor *constant; /* of a given base, if its elements are the same too */
     bool is_rearranged;        /* of a base: a pass has chosen its strides, so its op is given memory that lies so */
+    int heir_of;               /* 0, or a base that the step which makes this one can write it over */
 } thx_value;
 
 /* An argument, or a recipe for one. A number may stand for a tensor, and an integer for a number. */

@@ -95,3 +95,20 @@ void thx_reuse_memory(thx_pool *pool, THXTensor *handle, const THXProgram *p, co
     else if (layout.storage)
         *handle = layout;
 }
+
+int thx_ancestor_of(const THXProgram *p, int result, int position)
+{
+    const thx_value *values = p->values.items;
+    const int ancestor = values[result].heir_of;
+    return values[ancestor].last_use == position && values[result].last_use != INT_MAX ? ancestor : 0;
+}
+
+void thx_inherit_memory(THXTensor *handle, const THXProgram *p, int result, int position, const THXArgument *slots)
+{
+    const THXTensor *dying = slots[thx_ancestor_of(p, result, position)].as.tensor;
+    STOP_UNLESS(is_sole_owner(dying));
+    THXTensor layout = thx_layout_of(p, result);
+    layout.state = dying->state;
+    layout.storage = dying->storage;
+    thx_share(handle, &layout);
+}

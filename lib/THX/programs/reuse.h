@@ -1,4 +1,4 @@
-/* Memory by lifetimes, on the CPU. A run saves the storages of its dead values in a pool, for later values and runs. */
+/* Memory by lifetimes. On the CPU a run saves the storages of its dead values in a pool, for later values and runs. */
 #pragma once
 
 #include "THX/programs/program.h"
@@ -27,3 +27,8 @@ void thx_reuse_memory(thx_pool *pool, THXTensor *handle, const THXProgram *p, co
                       const THXArgument *slots);
 /* May take the storage from a handle that is about to be freed, or NULL. */
 void thx_save_memory(thx_pool *pool, THXTensor *dead);
+
+/* On a GPU: the base that a result is the heir of, if that dies in the step at `position`; or else 0. */
+int thx_ancestor_of(const THXProgram *p, int result, int position);
+/* Gives the fresh handle for that result its layout and the ancestor's memory, if it has one. */
+void thx_inherit_memory(THXTensor *handle, const THXProgram *p, int result, int position, const THXArgument *slots);

@@ -29,7 +29,8 @@ static void run_calls(THXScope *s, THXProgram *p, const int64_t *key, const thx_
     if (!plan && passes) {
         thx_add_plan(s, p, key, thx_run_traced(s, p, inputs, outputs, count, options, passes & THX_PASS_FREEZE));
     } else {
-        options.pool = list != p && p->device == THX_CPU && passes & THX_PASS_REUSE ? thx_take_pool(s, p) : NULL;
+        options.has_heirs = list != p && passes & THX_PASS_REUSE;
+        options.pool = options.has_heirs && p->device == THX_CPU ? thx_take_pool(s, p) : NULL;
         thx_run_plainly(s, list, inputs, outputs, count, options);
         thx_return_pool(p, options.pool);
     }
@@ -107,6 +108,8 @@ static void run_for_outputs(THXScope *s, THXProgram *p, THXTensor **outputs, int
     REQUIRE(count <= p->outputs.count, "the program has %d outputs, not %d", p->outputs.count, count);
     THXTensor **values = thx_host_memory(s, count, sizeof(void *));
     STOP_UNLESS(values);
+    for (int i = 0; i < count; i++)
+        values[i] = outputs[i];
     run(s, p, inputs, values, count, NULL);
     STOP_UNLESS(thx_ok(s));
     deliver(s, outputs, values, count);

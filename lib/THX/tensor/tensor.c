@@ -7,6 +7,7 @@ enum { EXPOSED = 1 << 6 }; /* a bit of a storage's flag that the typed library d
 static const THXTensor fresh = {.device = THX_CPU};
 
 static void (*after_release)(const THXTensor *);
+_Thread_local thx_supplier *thx_supply;
 
 static const THXTensor *or_fresh(const THXTensor *self)
 {
@@ -25,7 +26,7 @@ void thx_allocate(THXTensor *tensor)
 {
     thx_set_contiguous_strides(tensor);
     const int64_t count = thx_count(&tensor->shape);
-    if (count > 0) {
+    if (count > 0 && !(tensor->device != THX_CPU && thx_supply && thx_supply->supply(thx_supply, tensor))) {
         THX_FOR_TENSOR(tensor, tensor->storage = (void *), Storage_newWithSize, count)
     }
 }

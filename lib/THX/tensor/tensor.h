@@ -58,6 +58,12 @@ bool thx_may_hold_any_byte(const THXTensor *tensor);
 
 /* Gives a tensor that has its type, device, state and shape a new storage and contiguous strides. It may raise. */
 void thx_allocate(THXTensor *tensor);
+/* Memory for new tensors on a GPU from elsewhere than the allocator. */
+typedef struct thx_supplier {
+    bool (*supply)(struct thx_supplier *self, THXTensor *tensor); /* gives it a storage, or else is false */
+} thx_supplier;
+/* The thread's, which is usually NULL. */
+extern _Thread_local thx_supplier *thx_supply;
 /* Makes the fresh handle `to` one more owner of all that `from` has. It is false, and leaves `to` for THXTensor_clear,
  * if there is no memory for a sparse tensor's parts. */
 bool thx_share(THXTensor *to, const THXTensor *from);

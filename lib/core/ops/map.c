@@ -3,15 +3,7 @@
 #include "core/base/backend.h"
 #include "core/base/copy.h"
 #include "core/base/operand.h"
-
-static th_op cheapest_power(double exponent)
-{
-    return exponent == 2      ? TH_OP_square
-           : exponent == 0.5  ? TH_OP_sqrt
-           : exponent == -0.5 ? TH_OP_rsqrt
-           : exponent == -1   ? TH_OP_cinv
-                              : TH_OP_pow;
-}
+#include "core/ops/power.h"
 
 /* views[0] is the output. The inputs may be reordered. */
 static THStatus run(th_call *call, th_type type, const th_formula *formula, const th_view *views[])
@@ -22,7 +14,7 @@ static THStatus run(th_call *call, th_type type, const th_formula *formula, cons
     map.formula = *formula;
     map.type = type;
     if (formula->op == TH_OP_pow)
-        map.formula.op = cheapest_power(formula->p.f);
+        map.formula.op = th_cheapest_power(formula->p.f);
     if (formula->op == TH_OP_where && views[1]->type == TH_Byte) { /* which then needs no converting */
         const th_view *condition = views[1];
         views[1] = views[2];

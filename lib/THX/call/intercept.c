@@ -1,0 +1,3 @@
+#include "THX/call/intercept.h"
+
+_Thread_local thx_interceptor *thx_interception;
