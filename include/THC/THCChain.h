@@ -2,7 +2,6 @@
 #ifndef THC_CHAIN_INC
 #define THC_CHAIN_INC
 
-#include "TH/THChain.h"
 #include "THCGeneral.h"
 
 /** THFormula_applyChain for THC's tensors. The first call for a chain, its types and its kind of layout has NVRTC

@@ -142,8 +142,10 @@ static const THXTensor *trained_in_half(bool replays)
             OK(THXProgram_run(program, NULL, 0, NULL, (THXTensor **)NULL, 0));
         else
             learn(s, &l);
-        if (replays && !program)
+        if (replays && !program) {
             OK(THXProgram_endRecording(&program, NULL, (THXTensor **)NULL, 0));
+            THXProgram_usePasses(program, THX_DEFAULT_PASSES & ~THX_PASS_FUSE); /* fused, fewer gradients overflow */
+        }
         OK(THXOptimizer_setRate(l.optimizer, 0.02 / (1 + step)));
         OK(THX_normal(l.rows, 0, 1));
     }

@@ -150,6 +150,8 @@ static void train_both_ways(THXType autocast)
             OK(THXProgram_beginRecording(NULL, LIST(x, classes)));
             THXTensor *loss = training_step(s, &recorded, x, classes, autocast);
             program = ended(s, &loss, 1);
+            if (autocast) /* a fused product would not round the gradients as the plain step does */
+                THXProgram_usePasses(program, THX_DEFAULT_PASSES & ~THX_PASS_FUSE);
         } else {
             assert_alike(replayed(program, LIST(x, classes)), wanted, "the loss");
         }

@@ -49,6 +49,7 @@ THX_TEST(a_sum_joins_the_norm_that_follows)
         THXTensor *y = variant == RMS ? thx_rms_norm(s, sum, THX_DIMS(WIDTH), weight, NAN)
                                       : thx_layer_norm(s, sum, THX_DIMS(WIDTH), weight, o.bias, 0.1);
         THXProgram *program = ended(s, LIST(y, other));
+        THXProgram_usePasses(program, THX_USUAL_PASSES); /* or a sum that is left would join a chain */
         ck_assert_int_eq(calls_in(program, LIST(o.x), "add_norm"), variant < JOINS);
         ck_assert_int_eq(calls_in(program, LIST(o.x), "add"), variant >= JOINS);
         assert_as_plain(program, o.x, 2, 1e-12);

@@ -16,7 +16,7 @@ static const char help[] =
     "  --describe      list the inputs, outputs and weights\n"
     "  --calls         list each call too; with INPUTS, as the passes leave them\n"
     "  --no-graphs     on a GPU, make each call in place of launching a CUDA graph\n"
-    "  --passes LIST   none, or some of simplify,fold,fuse,generate,reuse,freeze; by default all\n"
+    "  --passes LIST   none, or some of simplify,fold,fuse,layout,generate,reuse,freeze; by default all\n"
     "  --runs N        give the outputs of run N; the passes apply from the second\n"
     "  --profile       print the time that each op takes\n"
     "  --time          end with {\"ms\": the median time of a warm run}, and give the last run's outputs\n"

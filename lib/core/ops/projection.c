@@ -22,7 +22,8 @@ static THStatus normalize(th_call *call, const struct th_projection *p, th_view 
                                          .groups = 1,
                                          .inner = 1,
                                          .vector_type = given.type,
-                                         .weight = p->norm_weight.data};
+                                         .weight = p->norm_weight.data,
+.branch_type = given.type};
     return call->backend->normalize(call, &problem);
 }
 
