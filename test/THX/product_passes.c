@@ -56,11 +56,12 @@ static void check(spelling *spell, THXType type, int first, int last, const char
 
 static void activation(THXScope *s, THXTensor **outputs, THXTensor *x, int variant)
 {
-    THXTensor *y = variant == -1 ? thx_addmm(s, weight_of(x, SHAPE(3)), thx_flatten(s, x, 0, 1),
-                                             weight_of(x, SHAPE(WIDTH, 3)), 1, 1)
-                   : variant == 1 ? thx_addmm(s, weight_of(x, SHAPE(3)), thx_flatten(s, x, 0, 1),
-                                              weight_of(x, SHAPE(WIDTH, 3)), 1, 2)
-                                  : layer(s, x, 3, true);
+    THXTensor *y =
+        variant == -1
+            ? thx_addmm(s, weight_of(x, SHAPE(3)), thx_flatten(s, x, 0, 1), weight_of(x, SHAPE(WIDTH, 3)), 1, 1)
+        : variant == 1
+            ? thx_addmm(s, weight_of(x, SHAPE(3)), thx_flatten(s, x, 0, 1), weight_of(x, SHAPE(WIDTH, 3)), 1, 2)
+            : layer(s, x, 3, true);
     y = variant == 2 ? thx_transpose(s, y, 0, 1) : variant == 3 ? thx_neg_(s, y) : thx_view(s, y, THX_DIMS(-1));
     outputs[0] = thx_gelu(s, y, variant == -1 ? "tanh" : "none");
     outputs[1] = variant == -2 ? thx_neg_(s, y) : NULL;
@@ -97,7 +98,8 @@ static void gradients(THXScope *s, THXTensor **outputs, THXTensor *x, int varian
     if (variant == 1)
         thx_neg_(s, g);
     const THXTensor *terms = variant == 2 ? x : variant == 3 ? thx_view(s, g, THX_DIMS(BATCH, -1, SIZE)) : g;
-    outputs[0] = thx_to(s, thx_sum(s, terms, (int64_t[]){0, 1}, variant == 4 ? 1 : 2, true, THX_AUTO), THX_FLOAT, device);
+    outputs[0] =
+        thx_to(s, thx_sum(s, terms, (int64_t[]){0, 1}, variant == 4 ? 1 : 2, true, THX_AUTO), THX_FLOAT, device);
     outputs[1] = thx_to(s, product, THX_FLOAT, device);
     outputs[2] = variant == 5 ? product : NULL;
 }
@@ -118,7 +120,8 @@ static void siblings(THXScope *s, THXTensor **outputs, THXTensor *x, int variant
     THXTensor *v = variant == -1 ? thx_matmul(s, x, weight_of(x, SHAPE(WIDTH, SIZE))) : layer(s, x, SIZE, true);
     if (variant == 3)
         thx_neg_(s, k);
-    outputs[0] = thx_scaled_dot_product_attention(s, heads_of(s, q), heads_of(s, k), heads_of(s, v), NULL, 0, true, false);
+    outputs[0] =
+        thx_scaled_dot_product_attention(s, heads_of(s, q), heads_of(s, k), heads_of(s, v), NULL, 0, true, false);
     outputs[1] = variant == 4 ? k : thx_neg(s, variant == 5 ? thx_view(s, k, THX_DIMS(-1)) : thx_narrow(s, k, 2, 3, 7));
     outputs[2] = thx_cumsum(s, thx_select(s, v, 1, 2), 0, THX_AUTO);
 }

@@ -14,8 +14,9 @@ static THXTensor *random_rows(THXType type)
 
 static operands operands_of(THXType type)
 {
-    return (operands){random_rows(type), x_random(type, SHAPE(WIDTH), DENSE, 1, 2), x_random(type, SHAPE(WIDTH), DENSE, -1, 1),
-                      x_random(type, SHAPE(WIDTH, WIDTH), DENSE, -1, 1), X_VECTOR(THX_LONG, 1, 7, -100, 0, 3)};
+    return (operands){random_rows(type), x_random(type, SHAPE(WIDTH), DENSE, 1, 2),
+                      x_random(type, SHAPE(WIDTH), DENSE, -1, 1), x_random(type, SHAPE(WIDTH, WIDTH), DENSE, -1, 1),
+                      X_VECTOR(THX_LONG, 1, 7, -100, 0, 3)};
 }
 
 /* Frees the program. */
@@ -35,7 +36,18 @@ static void assert_as_plain(THXProgram *program, THXTensor *x, int count, double
 
 THX_TEST(a_sum_joins_the_norm_that_follows)
 {
-    enum { LAYER, RMS, SUM_UNUSED, SUM_READ_FIRST, JOINS, BROADCAST = JOINS, SUM_WRITTEN, LATE_WEIGHT, WEIGHT_WRITTEN, VARIANTS };
+    enum {
+        LAYER,
+        RMS,
+        SUM_UNUSED,
+        SUM_READ_FIRST,
+        JOINS,
+        BROADCAST = JOINS,
+        SUM_WRITTEN,
+        LATE_WEIGHT,
+        WEIGHT_WRITTEN,
+        VARIANTS
+    };
     for (int variant = 0; variant < VARIANTS; variant++) {
         THXScope *s = THXScope_new();
         const operands o = operands_of(THX_DOUBLE);
@@ -73,7 +85,8 @@ static THXProgram *training_step(THXScope *s, const operands *o, THXType autocas
     THXTensor *x = thx_mul(s, o->x, o->weight), *gradients[] = {x_own(THXTensor_new()), x_own(THXTensor_new())};
     for (int block = 0; block < 2; block++)
         x = thx_add(s, x, thx_mm(s, norm_of(s, o, x, centred), o->matrix));
-    THXTensor *loss = thx_cross_entropy(s, thx_mm(s, norm_of(s, o, x, centred), o->matrix), o->target, THX_REDUCE_MEAN, -100);
+    THXTensor *loss =
+        thx_cross_entropy(s, thx_mm(s, norm_of(s, o, x, centred), o->matrix), o->target, THX_REDUCE_MEAN, -100);
     OK(THXSetAutocast(THX_AUTO));
     OK(THXTape_gradients(gradients, loss, NULL, LIST(o->weight, o->matrix), THX_TAPE_SPEND));
     return ended(s, LIST(loss, gradients[0], gradients[1]));
@@ -97,7 +110,17 @@ THX_TEST(a_training_step_passes_over_each_residual_once_each_way)
 
 THX_TEST(a_gradient_takes_the_place_only_of_logits_that_die)
 {
-    enum { AT_ONCE, LATE_SCALE, READ_BETWEEN, JOINS, READ_AFTER = JOINS, GIVEN, OTHER_TARGET, WRITTEN_BETWEEN, VARIANTS };
+    enum {
+        AT_ONCE,
+        LATE_SCALE,
+        READ_BETWEEN,
+        JOINS,
+        READ_AFTER = JOINS,
+        GIVEN,
+        OTHER_TARGET,
+        WRITTEN_BETWEEN,
+        VARIANTS
+    };
     for (int variant = 0; variant < VARIANTS; variant++) {
         THXScope *s = THXScope_new();
         const operands o = operands_of(THX_DOUBLE);
@@ -109,7 +132,8 @@ THX_TEST(a_gradient_takes_the_place_only_of_logits_that_die)
         if (variant == WRITTEN_BETWEEN)
             thx_neg_(s, logits);
         THXTensor *slopes = thx_fused_cross_entropy_backward(s, variant == LATE_SCALE ? forward.loss : scale, logits,
-            variant == OTHER_TARGET ? others : o.target, forward.log_sum_exp, THX_REDUCE_MEAN, -100);
+                                                             variant == OTHER_TARGET ? others : o.target,
+                                                             forward.log_sum_exp, THX_REDUCE_MEAN, -100);
         THXProgram *program = ended(s, LIST(forward.loss, slopes, extra));
         ck_assert_int_eq(calls_in(program, LIST(o.x), "cross_entropy_into_gradient"), variant < JOINS);
         ck_assert_int_eq(calls_in(program, LIST(o.x), "fused_cross_entropy"), variant != AT_ONCE);

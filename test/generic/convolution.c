@@ -165,6 +165,17 @@ TYPED_TEST(any_array_may_have_its_channels_last)
     }
 }
 
+TYPED_TEST(square_depthwise_filters_take_the_channels_last)
+{
+    for (int trial = 0; trial < 8; trial++) {
+        const int64_t taps = trial / 2 * 2 + 1, stride = trial % 2 + 1, padding = random_int(0, taps / 2);
+        const THConvolution c = {
+            {random_int(1, 2), stride}, {padding, padding}, {1, 1}, .groups = 4 * random_int(1, 5)};
+        const shape in = SHAPE(taps + random_int(0, 3), taps + random_int(0, 9));
+        TYPED(check_arranged)(c, 2, 1, 1, in, SHAPE(taps, taps), DENSE, 15, WITHIN(IS_NARROW, 0));
+    }
+}
+
 TYPED_TEST(a_fused_convolution_keeps_nan_and_checks_its_addend)
 {
     const THConvolution c = {{1}, {0}, {1}, .groups = 1};
@@ -301,6 +312,11 @@ TYPED_TEST(large_convolutions_on_the_gpu_match_plain_sums)
     const tolerance allowed = WITHIN(IS_NARROW ? 8 : 256, 50);
     TYPED(check_convolution)(c, 3, 64, 64, SHAPE(13, 12), SHAPE(3, 3), DENSE, allowed);
     TYPED(check_arranged)(c, 3, 64, 64, SHAPE(13, 12), SHAPE(3, 3), DENSE, 15, allowed);
+    const THConvolution grouped = {{1, 2, 1}, {1, 0, 2}, {1, 1, 2}, .groups = 2}; /* for cuDNN in all three passes */
+    for (int layouts = 0; layouts <= 15; layouts += 15) {
+        TYPED(check_arranged)(grouped, 3, 32, 32, SHAPE(17, 20), SHAPE(3, 7), DENSE, layouts, allowed);
+        TYPED(check_arranged)(grouped, 3, 16, 32, SHAPE(6, 13, 9), SHAPE(2, 3, 3), DENSE, layouts, allowed);
+    }
     if (IS_TYPE(Float)) { /* enough tiles for Winograd's method */
         TYPED(check_convolution)(c, 11, 64, 65, SHAPE(7, 12), SHAPE(3, 3), DENSE, allowed);
         const THConvolution unpadded = {{1, 1}, {0, 0}, {1, 1}, .groups = 1};

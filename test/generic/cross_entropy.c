@@ -46,7 +46,8 @@ static void TYPED(check_cross_entropy)(int64_t rows, int64_t classes, layout in,
     ASSERT_VALUES(saved, parts, 2 * rows, WITHIN(ulps, 1));
     ASSERT_VALUES(again, targets, rows, WITHIN(ulps, 1));
     ASSERT_VALUES(rounded, targets, rows, WITHIN(IS_NARROW ? 1 : ulps, 1));
-    const tolerance of_slopes = WITHIN(IS_NARROW ? 1 : 2 * ulps, fmax(1 / (double)classes, IS_TYPE(Half) ? 0x1p-14 : 0));
+    const tolerance of_slopes =
+        WITHIN(IS_NARROW ? 1 : 2 * ulps, fmax(1 / (double)classes, IS_TYPE(Half) ? 0x1p-14 : 0));
     ASSERT_VALUES(gradInput, x, rows * classes, of_slopes);
     ASSERT_VALUES(slopes, x, rows * classes, of_slopes);
 }
@@ -57,8 +58,8 @@ TYPED_TEST(cross_entropy_and_its_gradient_take_any_layout)
         TYPED(check_cross_entropy)(random_int(1, 9), random_int(1, 40), ANY_INPUT, ANY_OUTPUT, false);
 }
 
-/* On a GPU, short rows go element by element, part of a warp takes a row of under 512 packs of 16 bytes, and blocks take
- * pieces of 1024 packs or more, up to 8 of them in a cluster. */
+/* On a GPU, short rows go element by element, part of a warp takes a row of under 512 packs of 16 bytes, and blocks
+ * take pieces of 1024 packs or more, up to 8 of them in a cluster. */
 TYPED_TEST(cross_entropy_takes_rows_of_any_length_and_alignment)
 {
     const int64_t pack = 16 / sizeof(real), packs[] = {1, 4, 24, 33, 130, 512, 1024, 2500};
@@ -101,8 +102,9 @@ TYPED_TEST(one_pass_takes_infinities_and_ignored_rows_too)
     CALL(crossEntropyWithGradient, losses, logits, VECTOR_OF(WIDE_KIND, 2, NAN, 2), logits, LONGS(0, -1, 7), -1);
     ASSERT_ELEMENTS(losses, INFINITY, 0, NAN);
     ASSERT_VALUES(logits, want, COUNT, EXACT);
-    ASSERT_RAISES(CALL(crossEntropyWithGradient, losses, logits, VECTOR_OF(WIDE_KIND, 1, 1, 1), logits, LONGS(0, CLASSES, 7), -1),
-                  "index 256 is out of range");
+    ASSERT_RAISES(
+        CALL(crossEntropyWithGradient, losses, logits, VECTOR_OF(WIDE_KIND, 1, 1, 1), logits, LONGS(0, CLASSES, 7), -1),
+        "index 256 is out of range");
 }
 
 TYPED_TEST(cross_entropy_checks_its_arguments)

@@ -53,13 +53,13 @@ static value slope_of(THActivation activation, value x)
 }
 
 /* {rows, depth, columns}: a vector, parts of a tile, and depths that a cluster shares. Then, for cuBLAS, one that is
- * aligned and one that is not. */
-static const int64_t linear_sizes[][3] = {{1, 40, 9},    {7, 3, 5},         {33, 136, 70},    {5, 1031, 37},
-                                          {40, 4160, 8}, {520, 1024, 1040}, {515, 1021, 1037}};
+ * aligned and two that are not. */
+static const int64_t linear_sizes[][3] = {{1, 40, 9},    {7, 3, 5},         {33, 136, 70},     {5, 1031, 37},
+                                          {40, 4160, 8}, {520, 1024, 1040}, {515, 1024, 1037}, {515, 1021, 1037}};
 
 static int linear_size_count(void)
 {
-    return TH_COUNT_OF(linear_sizes) - (on_cuda() ? 0 : 2);
+    return TH_COUNT_OF(linear_sizes) - (on_cuda() ? 0 : 3);
 }
 #endif
 
@@ -73,11 +73,12 @@ TYPED_TEST(linear_adds_a_bias_and_a_residual_and_activates)
         const bool is_plain = random_int(0, 1) || (f.rows > 100 && trial % 2);
         const layout in = is_plain ? DENSE : ANY_OUTPUT;
         const matrix vector = random_matrix(1, COLUMN_PERIOD), addend = random_matrix(ROW_PERIOD, COLUMN_PERIOD);
-        Tensor *bias = random_int(0, 3) ? tensor_of(OF(Real), SHAPE(f.columns), in, repeated(vector, 1, f.columns)) : NULL;
+        Tensor *bias =
+            random_int(0, 3) ? tensor_of(OF(Real), SHAPE(f.columns), in, repeated(vector, 1, f.columns)) : NULL;
         Tensor *residual = random_int(0, 1) ? PERIODIC(addend, f.rows, f.columns, in) : NULL;
         Tensor *result = POISONED(SHAPE(f.rows, f.columns), in), *sums = random_int(0, 1) ? EMPTY() : NULL;
-        CALL(linear, result, sums, PERIODIC(f.a, f.rows, f.depth, in), PERIODIC(transposed(f.b), f.columns, f.depth, in),
-             bias, residual, activation);
+        CALL(linear, result, sums, PERIODIC(f.a, f.rows, f.depth, in),
+             PERIODIC(transposed(f.b), f.columns, f.depth, in), bias, residual, activation);
 
         const matrix want = zero_matrix(ROW_PERIOD, COLUMN_PERIOD);
         for (int i = 0; i < ROW_PERIOD * COLUMN_PERIOD; i++) {
@@ -86,7 +87,9 @@ TYPED_TEST(linear_adds_a_bias_and_a_residual_and_activates)
         }
         if (sums)
             ASSERT_VALUES(sums, repeated(f.product, f.rows, f.columns), f.rows * f.columns, WITHIN(1, 1));
-        ASSERT_VALUES(result, repeated(want, f.rows, f.columns), f.rows * f.columns, WITHIN(4, 1));
+        /* GELU's lower tail cancels, so it has the bound that pointwise.c gives it. */
+        ASSERT_VALUES(result, repeated(want, f.rows, f.columns), f.rows * f.columns,
+                      activation == TH_ACTIVATION_GELU ? WITHIN(5, 4) : WITHIN(4, 1));
     }
 }
 
@@ -150,12 +153,27 @@ TYPED_TEST(mmWide_rounds_nothing)
 }
 
 #if IN_THC
+TYPED_TEST(large_weights_may_have_any_number_of_rows)
+{
+    if (!on_cuda() || !IS_NARROW)
+        SKIP("only a GPU's narrow products treat these apart");
+    const factors f = random_factors((int64_t[]){24, 1024, 8195});
+    const matrix vector = random_matrix(1, COLUMN_PERIOD);
+    Tensor *result = POISONED(SHAPE(f.rows, f.columns), DENSE);
+    CALL(linear, result, NULL, PERIODIC(f.a, f.rows, f.depth, DENSE),
+         PERIODIC(transposed(f.b), f.columns, f.depth, DENSE),
+         tensor_of(OF(Real), SHAPE(f.columns), DENSE, repeated(vector, 1, f.columns)), NULL, TH_ACTIVATION_NONE);
+    for (int i = 0; i < ROW_PERIOD * COLUMN_PERIOD; i++)
+        f.product.at[i] += vector.at[i % COLUMN_PERIOD];
+    ASSERT_VALUES(result, repeated(f.product, f.rows, f.columns), f.rows * f.columns, WITHIN(1, 1));
+}
+
 TYPED_TEST(a_large_result_may_have_rows_of_any_length)
 {
     if (!on_cuda())
         SKIP("needs a GPU");
     for (int64_t columns = 2049; columns < 2056; columns += 3) {
-        const factors f = random_factors((int64_t[]){columns - 1025, 64, columns});
+        const factors f = random_factors((int64_t[]){columns - 1025, 149 + columns % 8, columns});
         Tensor *result = POISONED(SHAPE(f.rows, f.columns), DENSE);
         CALL(linear, result, NULL, PERIODIC(f.a, f.rows, f.depth, DENSE),
              PERIODIC(transposed(f.b), f.columns, f.depth, DENSE), NULL, NULL, TH_ACTIVATION_NONE);

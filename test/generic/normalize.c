@@ -96,9 +96,9 @@ TYPED_TEST(norms_and_their_gradients_take_any_layout)
     }
 }
 
-/* On a GPU, a thread holds 4 packs of 16 bytes, or else 8 elements, or one pack if rows are few. A row goes to part of a
- * warp, to a block, or in pieces to several: up to 8 in a cluster, of 256 threads backward and 1024 forward. The CPU's
- * strips have 512 elements. */
+/* On a GPU, a thread holds 4 packs of 16 bytes, or else 8 elements, or one pack if rows are few. A row goes to part of
+ * a warp, to a block, or in pieces to several: up to 8 in a cluster, of 256 threads backward and 1024 forward. The
+ * CPU's strips have 512 elements. */
 TYPED_TEST(norms_take_rows_of_any_length)
 {
     const int64_t pack = 16 / sizeof(real), packs[] = {1, 2, 3, 5, 33, 96, 128, 129, 1024, 1025, 4096, 4097};
@@ -160,7 +160,8 @@ static void TYPED(check_connection)(shape s, layout in, layout out, bool sparing
     Tensor *gradAddend = mixed ? POISONED(s, out) : NULL;
 #if IS_NARROW
     if (mixed)
-        CALL(addNormMixedBackward, gradInput, gradAddend, gradWeight, gradBias, gradOutput, gradSum, total, mean, rstd, weight);
+        CALL(addNormMixedBackward, gradInput, gradAddend, gradWeight, gradBias, gradOutput, gradSum, total, mean, rstd,
+             weight);
 #endif
     if (!mixed)
         CALL(addNormBackward, gradInput, gradWeight, gradBias, gradOutput, gradSum, total, mean, rstd, weight);
@@ -204,7 +205,8 @@ TYPED_TEST(a_residual_connection_joins_its_norm)
         const shape s = SHAPE(random_int(1, 9), random_int(1, 9) * (trial % 2 ? 8 : 1));
         TYPED(check_connection)(s, trial % 3 ? ANY_INPUT : DENSE, trial % 3 ? ANY_OUTPUT : DENSE, true);
     }
-    const shape shapes[] = {SHAPE(3, 768), SHAPE(5, 1001), SHAPE(3, 20000), SHAPE(1, 270000), SHAPE(1500, 768), SHAPE(1100, 1001)};
+    const shape shapes[] = {SHAPE(3, 768),    SHAPE(5, 1001),   SHAPE(3, 20000),
+                            SHAPE(1, 270000), SHAPE(1500, 768), SHAPE(1100, 1001)};
     for (int i = 0; i < (on_cuda() ? 2 * TH_COUNT_OF(shapes) : 6); i++)
         TYPED(check_connection)(shapes[i / 2], DENSE, DENSE, false);
 }
@@ -221,8 +223,9 @@ TYPED_TEST(a_residual_connection_may_overwrite_any_operand)
 
 TYPED_TEST(group_norm_takes_channels_of_any_size)
 {
-    const shape shapes[] = {SHAPE(3, 32),      SHAPE(3, 6, 8),    SHAPE(2, 4, 7, 7),
-                            SHAPE(2, 6, 1000), SHAPE(1, 6, 3001), SHAPE(1, 6, 11000), SHAPE(3, 64, 7, 7), SHAPE(2, 16, 9), SHAPE(2, 8, 3)};
+    const shape shapes[] = {SHAPE(3, 32),       SHAPE(3, 6, 8),    SHAPE(2, 4, 7, 7),
+                            SHAPE(2, 6, 1000),  SHAPE(1, 6, 3001), SHAPE(1, 6, 11000),
+                            SHAPE(3, 64, 7, 7), SHAPE(2, 16, 9),   SHAPE(2, 8, 3)};
     for (int i = 0; i < TH_COUNT_OF(shapes); i++)
         TYPED(check_norm)(shapes[i], 2, DENSE, DENSE, false);
 }

@@ -62,7 +62,7 @@ TYPED_TEST(projection_takes_any_layout)
 {
     for (int trial = 0; trial < 48; trial++)
         TYPED(check_projection)
-        ((projection_case){random_int(1, 3), random_int(1, 17), 5, ANY_INPUT, ANY_OUTPUT}, trial);
+    ((projection_case){random_int(1, 3), random_int(1, 17), 5, ANY_INPUT, ANY_OUTPUT}, trial);
 }
 
 /* A GPU's kernel takes these, in one or several rounds of loads. */

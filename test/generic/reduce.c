@@ -213,8 +213,10 @@ TYPED_TEST(min_and_max_give_the_first_index)
 /* Enough for a GPU to give a thread eight small columns, or several short slices. */
 TYPED_TEST(many_columns_and_short_slices)
 {
-    const problem tasks[] = {{SHAPE(9, 8, 7400), DENSE, {1}, 1}, {SHAPE(8300, 64), DENSE, {0}, 1},
-                             {SHAPE(7, 300, 264), DENSE, {1}, 1}, {SHAPE(520, 3, 270), NARROWED, {1}, 1}};
+    const problem tasks[] = {{SHAPE(9, 8, 7400), DENSE, {1}, 1},
+                             {SHAPE(8300, 64), DENSE, {0}, 1},
+                             {SHAPE(7, 300, 264), DENSE, {1}, 1},
+                             {SHAPE(520, 3, 270), NARROWED, {1}, 1}};
     for (int trial = 0; trial < (on_cuda() ? TH_COUNT_OF(tasks) : 0); trial++) {
         const problem task = tasks[trial];
         Tensor *t = RANDOM(task.s, task.l, LOW, 100);

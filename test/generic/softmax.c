@@ -54,9 +54,10 @@ TYPED_TEST(softmax_takes_rows_of_any_length)
 
 TYPED_TEST(softmax_takes_columns_of_any_length)
 {
-    const shape shapes[] = {SHAPE(3, 5, 1028),  SHAPE(2, 70, 131), SHAPE(1, 600, 132), SHAPE(2, 9001, 3),
-                            SHAPE(1, 17000, 4), SHAPE(700, 3, 2),  SHAPE(1, 4400, 15), SHAPE(90, 30, 5),
-                            SHAPE(2, 4100, 16), SHAPE(3000, 11, 1), SHAPE(2, 128, 40), SHAPE(2, 129, 40), SHAPE(2, 257, 40)};
+    const shape shapes[] = {SHAPE(3, 5, 1028),  SHAPE(2, 70, 131),  SHAPE(1, 600, 132), SHAPE(2, 9001, 3),
+                            SHAPE(1, 17000, 4), SHAPE(700, 3, 2),   SHAPE(1, 4400, 15), SHAPE(90, 30, 5),
+                            SHAPE(2, 4100, 16), SHAPE(3000, 11, 1), SHAPE(2, 128, 40),  SHAPE(2, 129, 40),
+                            SHAPE(2, 257, 40)};
     for (int i = 0; i < TH_COUNT_OF(shapes); i++)
         TYPED(check_softmax)(shapes[i], 1, DENSE, DENSE);
 }

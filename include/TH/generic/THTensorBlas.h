@@ -20,15 +20,18 @@ TH_API void THTensor_(sparseMm)(THTensor *result, int64_t height, THLongTensor *
                                 THTensor *values, THTensor *dense);
 
 #ifdef TH_REAL_IS_FLOATING
-/** activation(input * weight' + bias + residual), for matrices input [n x in], weight [out x in] and residual [n x out].
- * `sums` receives the activation's argument. It, `bias` and `residual` may be NULL. */
-TH_API void THTensor_(linear)(THTensor *result, THTensor *sums, THTensor *input, THTensor *weight, THTensor *bias, THTensor *residual, THActivation activation);
+/** activation(input * weight' + bias + residual), for matrices input [n x in], weight [out x in] and residual [n x
+ * out]. `sums` receives the activation's argument. It, `bias` and `residual` may be NULL. */
+TH_API void THTensor_(linear)(THTensor *result, THTensor *sums, THTensor *input, THTensor *weight, THTensor *bias,
+                              THTensor *residual, THActivation activation);
 /** gradOutput * weight, times the activation's slope at `sums`: the gradient through a linear layer and the activation
  * in front of it. */
-TH_API void THTensor_(linearBackward)(THTensor *gradSums, THTensor *gradOutput, THTensor *weight, THTensor *sums, THActivation activation);
+TH_API void THTensor_(linearBackward)(THTensor *gradSums, THTensor *gradOutput, THTensor *weight, THTensor *sums,
+                                      THActivation activation);
 #endif
 #ifdef TH_REAL_IS_NARROW
 /** A matrix times a matrix, without rounding the sums: the gradient of Float weights in mixed precision. That of the
  * bias is the sum of each row of mat1, or of each column of mat2. Those two results may be NULL. */
-TH_API void THTensor_(mmWide)(THFloatTensor *result, THFloatTensor *rowSums, THFloatTensor *columnSums, THTensor *mat1, THTensor *mat2);
+TH_API void THTensor_(mmWide)(THFloatTensor *result, THFloatTensor *rowSums, THFloatTensor *columnSums, THTensor *mat1,
+                              THTensor *mat2);
 #endif

@@ -1,5 +1,5 @@
-/* Attention, rotary embedding and the projections around them. Half and BFloat16 sum in Float, which is also the type of their logSumExp, cos and
- * sin.
+/* Attention, rotary embedding and the projections around them. Half and BFloat16 sum in Float, which is also the type
+ * of their logSumExp, cos and sin.
  *
  * `query` is [batch x heads x queries x size], `key` [batch x key heads x keys x size] and `value` likewise with any
  * size. Each key head serves a run of heads. They may be views, such as of a cache or of one packed projection. Memory
@@ -33,7 +33,9 @@ THC_API void THCTensor_(attentionBackward)(THCState *state, THCTensor *gradQuery
  * are likewise. Those two are written into the caches `keys` and `values` at the sequence's `position`, which counts
  * from 0, and the query sees the keys up to there. The rest of the caches must be finite. Unless they are NULL, `cos`
  * and `sin` [batch x n] first turn the query and the key, as rotaryEmbedding does without `interleaved`. */
-THC_API void THCTensor_(attentionStep)(THCState *state, THCTensor *output, THCTensor *keys, THCTensor *values, THCTensor *query, THCTensor *key, THCTensor *value, THCudaLongTensor *position, THCComputedTensor *cos, THCComputedTensor *sin, double scale);
+THC_API void THCTensor_(attentionStep)(THCState *state, THCTensor *output, THCTensor *keys, THCTensor *values,
+                                       THCTensor *query, THCTensor *key, THCTensor *value, THCudaLongTensor *position,
+                                       THCComputedTensor *cos, THCComputedTensor *sin, double scale);
 
 /** `input` [rows x depth] times the transposes of `count` matrices, from 1 to 3, each plus its bias, side by side. On a
  * GPU, one row takes one kernel with all of this:
@@ -41,7 +43,9 @@ THC_API void THCTensor_(attentionStep)(THCState *state, THCTensor *output, THCTe
  * - after, if `gated`, swiglu of the two products;
  * - last, the addition of `residual`.
  * normWeight, residual, `biases` and any of its items may be NULL. */
-THC_API void THCTensor_(project)(THCState *state, THCTensor *result, THCTensor *input, THCTensor **weights, THCTensor **biases, int count, THCTensor *normWeight, double eps, int gated, THCTensor *residual);
+THC_API void THCTensor_(project)(THCState *state, THCTensor *result, THCTensor *input, THCTensor **weights,
+                                 THCTensor **biases, int count, THCTensor *normWeight, double eps, int gated,
+                                 THCTensor *residual);
 
 /** Turns n pairs in the last dimension by the angles whose cosines and sines are given, as [... x n] that broadcasts to
  * the other dimensions. Pair i is the elements i and n + i, or 2i and 2i + 1 if `interleaved`. Elements from 2n on are

@@ -25,15 +25,18 @@ THC_API void THCTensor_(sparseMm)(THCState *state, THCTensor *result, int64_t he
                                   THCudaLongTensor *columns, THCTensor *values, THCTensor *dense);
 
 #ifdef THC_REAL_IS_FLOATING
-/** activation(input * weight' + bias + residual), for matrices input [n x in], weight [out x in] and residual [n x out].
- * `sums` receives the activation's argument. It, `bias` and `residual` may be NULL. */
-THC_API void THCTensor_(linear)(THCState *state, THCTensor *result, THCTensor *sums, THCTensor *input, THCTensor *weight, THCTensor *bias, THCTensor *residual, THActivation activation);
+/** activation(input * weight' + bias + residual), for matrices input [n x in], weight [out x in] and residual [n x
+ * out]. `sums` receives the activation's argument. It, `bias` and `residual` may be NULL. */
+THC_API void THCTensor_(linear)(THCState *state, THCTensor *result, THCTensor *sums, THCTensor *input,
+                                THCTensor *weight, THCTensor *bias, THCTensor *residual, THActivation activation);
 /** gradOutput * weight, times the activation's slope at `sums`: the gradient through a linear layer and the activation
  * in front of it. */
-THC_API void THCTensor_(linearBackward)(THCState *state, THCTensor *gradSums, THCTensor *gradOutput, THCTensor *weight, THCTensor *sums, THActivation activation);
+THC_API void THCTensor_(linearBackward)(THCState *state, THCTensor *gradSums, THCTensor *gradOutput, THCTensor *weight,
+                                        THCTensor *sums, THActivation activation);
 #endif
 #ifdef THC_REAL_IS_NARROW
 /** A matrix times a matrix, without rounding the sums: the gradient of Float weights in mixed precision. That of the
  * bias is the sum of each row of mat1, or of each column of mat2. Those two results may be NULL. */
-THC_API void THCTensor_(mmWide)(THCState *state, THCudaTensor *result, THCudaTensor *rowSums, THCudaTensor *columnSums, THCTensor *mat1, THCTensor *mat2);
+THC_API void THCTensor_(mmWide)(THCState *state, THCudaTensor *result, THCudaTensor *rowSums, THCudaTensor *columnSums,
+                                THCTensor *mat1, THCTensor *mat2);
 #endif

@@ -45,8 +45,8 @@ void TENSOR(attentionStep)(STATE Tensor *output, Tensor *keys, Tensor *values, T
 void TENSOR(project)(STATE Tensor *result, Tensor *input, Tensor **weights, Tensor **biases, int count,
                      Tensor *normWeight, double eps, int gated, Tensor *residual)
 {
-    th_projection_args args = {ARG(1, result), ARG(2, input), .count = count, ARG(6, normWeight), eps, gated,
-                               ARG(9, residual)};
+    th_projection_args args = {ARG(1, result), ARG(2, input),   .count = count, ARG(6, normWeight), eps,
+                               gated,          ARG(9, residual)};
     for (int i = 0; i < count && i < TH_MOST_PROJECTIONS; i++) {
         Tensor *weight = weights ? weights[i] : NULL, *bias = biases ? biases[i] : NULL;
         args.weights[i] = ARG(3, weight);

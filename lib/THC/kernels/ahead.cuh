@@ -2,18 +2,10 @@
  * that cannot go stale. */
 #pragma once
 
-#include <cstdlib>
-
 #include "THC/kernels/common.cuh"
 
 namespace thc
 {
-
-inline int knob(const char *name, int usual) // KNOB
-{
-    const char *text = getenv(name);
-    return text ? atoi(text) : usual;
-}
 
 /* Lets the next kernel start even before this one's turn, so that it too can fetch ahead. */
 __device__ __forceinline__ void let_next_start()
@@ -32,11 +24,9 @@ __device__ __forceinline__ void compute_now(Items *...addresses)
 }
 
 /* The sectors around an address. */
-__device__ __forceinline__ void fetch_ahead([[maybe_unused]] const void *address)
+__device__ __forceinline__ void fetch_ahead(const void *address)
 {
-#if __CUDA_ARCH__ >= 900
     asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
-#endif
 }
 
 /* Whole packs, for which one thread is enough. */

@@ -2,9 +2,9 @@
 #include <cinttypes>
 #include <cstdio>
 
-#include "THC/kernels/ahead.cuh"
 #include "THC/kernels/attention_fragments.cuh"
 #include "THC/kernels/attention_fused.cuh"
+#include "THC/kernels/attention_short.cuh"
 #include "THC/kernels/attention_single.cuh"
 #include "THC/kernels/attention_strips.cuh"
 #include "THC/kernels/team.cuh"
@@ -121,7 +121,11 @@ THStatus attend(th_call *call, const th_attention &p)
         explain(p, "the kernel for one query");
         return attend_single_query(call, p);
     }
-    const bool suits_tiles = !p.last && suits_tensor_cores(call, p), tiles_lead = suits_tiles && knob("K_TILES", prefers_tiles(p));
+    if (is_short(p)) {
+        explain(p, "the kernel for short sequences");
+        return differentiate_short(call, p);
+    }
+    const bool suits_tiles = !p.last && suits_tensor_cores(call, p), tiles_lead = suits_tiles && prefers_tiles(p);
     THStatus status = tiles_lead ? attempt(call, p, attend_masked_by_tiles, "by tiles") : TH_UNAVAILABLE;
     if (status == TH_UNAVAILABLE)
         status = attempt(call, p, attend_fused, "cuDNN");

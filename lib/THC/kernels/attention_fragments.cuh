@@ -1,6 +1,6 @@
 /* What attention's kernels for tensor cores share. A warp holds 16 rows of a matrix, in fragments of 8 columns: a lane
- * has rows `lane / 4` and 8 more, and in them the two columns from `lane % 4 * 2`. The order of a sum's terms is free, so
- * the kernels deal out keys and elements in whichever order gives each lane whole packs.
+ * has rows `lane / 4` and 8 more, and in them the two columns from `lane % 4 * 2`. The order of a sum's terms is free,
+ * so the kernels deal out keys and elements in whichever order gives each lane whole packs.
  *
  * The rows that belong to a key head are its queries, each for all the heads of the group. */
 #pragma once
@@ -68,10 +68,10 @@ __device__ __forceinline__ void multiply_add([[maybe_unused]] float (&sums)[4], 
                                              [[maybe_unused]] uint32_t b0, [[maybe_unused]] uint32_t b1)
 {
 #if __CUDA_ARCH__ >= 800
-#define THC_MMA(type)                                                                                           \
-    asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "      \
-        "{%8, %9}, {%0, %1, %2, %3};"                                                                           \
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                                            \
+#define THC_MMA(type)                                                                                      \
+    asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, " \
+        "{%8, %9}, {%0, %1, %2, %3};"                                                                      \
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                                       \
         : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1))
     if constexpr (std::is_same_v<T, __half>)
         THC_MMA("f16");

@@ -1,6 +1,5 @@
 #include "THC/kernels/attention_fused.cuh"
 
-#include "THC/kernels/ahead.cuh"
 #include "THC/kernels/attention_terms.cuh"
 #include "THC/kernels/attention_tiles.cuh"
 #include "THC/libraries/cudnn_attention.h"
@@ -59,15 +58,11 @@ template <typename T>
 THStatus make_one_bias(th_call *call, th_attention &p)
 {
     th_shape shape = thc_shape_of_mask(&p, &p.bias);
-    if (!p.mask.data && thc_cudnn_can_read(&p.bias, &shape) && !knob("K_EXPAND", 0))
+    if (!p.mask.data && thc_cudnn_can_read(&p.bias, &shape))
         return TH_OK;
     const th_shape of_mask = thc_shape_of_mask(&p, &p.mask);
     for (int d = 0; d < 3; d++)
         shape.size[d] = th_max(shape.size[d], of_mask.size[d]);
-    if (knob("K_EXPAND", 0) & 2)
-        shape.size[2] = p.queries;
-    if (knob("K_EXPAND", 0) & 4)
-        shape.size[1] = p.heads;
     shape.size[3] = th_ceil_div(p.keys, PACK) * PACK;
     if (th_count(&shape) > MOST_COPIED)
         return th_fail(TH_UNAVAILABLE, "the mask is too large to convert for it");

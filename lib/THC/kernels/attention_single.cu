@@ -274,8 +274,8 @@ bool suits_single_query(const th_attention &p)
 {
     const int64_t pack = 16 / th_width(p.type);
     return p.queries == 1 && !p.backward && p.dropout == 0 && th_max(p.batch * p.heads, p.keys) <= INT32_MAX / 2 &&
-           th_max(p.size, p.value_size) <= WARP * pack && comes_in_packs(p.query, p.size, pack) && comes_in_packs(p.key, p.size, pack) &&
-           comes_in_packs(p.value, p.value_size, pack);
+           th_max(p.size, p.value_size) <= WARP * pack && comes_in_packs(p.query, p.size, pack) &&
+           comes_in_packs(p.key, p.size, pack) && comes_in_packs(p.value, p.value_size, pack);
 }
 
 THStatus attend_single_query(th_call *call, const th_attention &p)

@@ -21,7 +21,6 @@ struct Strips {
     RowTiles tiles;
     int split_bits; /* of the number of blocks in a cluster */
     thc_fault_sink sink;
-    int early; // KNOB
 };
 
 template <int SIZE>
@@ -215,8 +214,7 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP, SIZE == 64 ? 2 : 1)
     const bool writes = split == 0 && tile.first == 0;
     int first = (warp * splits + split) * STRIP;
 
-    if (plan.early)
-        let_next_start();
+    let_next_start();
     Strip<T, SIZE> strip(p, plan.tiles, tile);
     Source<T, SIZE> source(step, plan.tiles, tile, threadIdx.x, writes);
     compute_now(strip.first_key, strip.first_value, strip.mask_rows[0], strip.mask_rows[1], source.own, source.partner,
@@ -331,11 +329,11 @@ Sharing share(const th_call *call, const th_attention &p)
     const RowTiles tiles(p, FRAGMENT_ROWS);
     const bool is_large = th_max(p.size, p.value_size) > 64;
     const int64_t keys = th_min(p.keys, p.queries + p.reach), strips = th_ceil_div(keys, STRIP);
-    const int64_t room = multiprocessors(call) * (is_large ? 1 : 2) * MOST_WARPS / tiles.count(p) * knob("K_WAVES", 1);
+    const int64_t room = multiprocessors(call) * (is_large ? 1 : 2) * MOST_WARPS / tiles.count(p);
     const int wanted = power_of_two_for(th_min(strips, room / 2 + 1), MOST_WARPS * MOST_SPLITS);
-    const int most_warps = is_large && tiles.rows > 8 ? 4 : knob("K_WARPS", MOST_WARPS); /* for the shared memory */
-    const int warps = std::max(std::min(wanted, most_warps), knob("K_LEAST", 4));
-    const int splits = has_hopper_code(call) ? std::min(std::max(wanted / warps, 1), knob("K_SPLITS", MOST_SPLITS)) : 1;
+    const int most_warps = is_large && tiles.rows > 8 ? 4 : MOST_WARPS; /* for the shared memory */
+    const int warps = std::max(std::min(wanted, most_warps), 4);
+    const int splits = has_hopper_code(call) ? std::min(std::max(wanted / warps, 1), MOST_SPLITS) : 1;
     return {warps, splits, tiles.count(p), th_ceil_div(strips, warps * splits)};
 }
 
@@ -343,15 +341,12 @@ template <typename T, int SIZE>
 THStatus attend(th_call *call, const th_attention_step &step)
 {
     const Sharing s = share(call, step.attention);
-    Strips plan = {RowTiles(step.attention, FRAGMENT_ROWS), __builtin_ctz(s.splits), {}, knob("K_EARLY2", 1)};
+    Strips plan = {RowTiles(step.attention, FRAGMENT_ROWS), __builtin_ctz(s.splits), {}};
     if (step.attention.last)
         TH_TRY(thc_open_fault_sink(call, &plan.sink));
     const size_t partials = FRAGMENT_ROWS + s.warps * std::min(plan.tiles.rows, FRAGMENT_ROWS);
     const Grid grid = {unsigned(s.tiles * s.splits), unsigned(s.warps * WARP), partials * sizeof(Partial<SIZE>),
                        unsigned(s.splits)};
-    if (knob("K_CARVE", -2) > -2)
-        cudaFuncSetAttribute(attend_strips<T, SIZE>, cudaFuncAttributePreferredSharedMemoryCarveout,
-                             knob("K_CARVE", -2));
     return launch(call, attend_strips<T, SIZE>, grid, step, plan);
 }
 
@@ -368,12 +363,11 @@ bool suits_strips(const th_call *call, const th_attention_step &step)
                     comes_in_packs(step.value, p.value_size, NARROW_PACK) && !thc_is_synchronous() &&
                     step.pairs % NARROW_PACK == 0 && is_aligned(step.cos, 16) && is_aligned(step.sin, 16));
     const bool mask_fits = p.bias.data ? !p.mask.data && p.bias.stride[3] == 1 : !p.mask.data || p.mask.stride[3] == 1;
-    if (!suits_tensor_cores(call, p) || (p.key.stride[2] | p.value.stride[2]) > INT32_MAX || !mask_fits ||
-        !token_fits || !knob("K_STRIPS", 1))
+    if (!suits_tensor_cores(call, p) || (p.key.stride[2] | p.value.stride[2]) > INT32_MAX || !mask_fits || !token_fits)
         return false;
     const Sharing s = share(call, p);
     if (p.queries > 1 && s.tiles > p.batch * p.key_heads)
-        return s.tiles * p.keys <= multiprocessors(call) * KEYS_FOR_A_MULTIPROCESSOR * knob("K_STRIPS", 1);
+        return s.tiles * p.keys <= multiprocessors(call) * KEYS_FOR_A_MULTIPROCESSOR;
     return p.queries > 1 || s.steps <= FEW_STEPS || 3 * s.tiles * s.splits >= multiprocessors(call);
 }
 

@@ -3,7 +3,6 @@
  * successive keys, for which it reads a mask in whole packs. */
 #include "THC/kernels/attention_tiles.cuh"
 
-#include "THC/kernels/ahead.cuh"
 #include "THC/kernels/attention_fragments.cuh"
 #include "THC/kernels/words.cuh"
 
@@ -12,7 +11,7 @@ namespace thc
 namespace
 {
 
-constexpr int KEYS = 64, RUN = KEYS / QUAD, FRAGMENTS = KEYS / 8;
+constexpr int KEYS = 64, RUN = KEYS / QUAD, FRAGMENTS = KEYS / 8, WARPS = 4;
 
 /* The rows are padded so that no load has two packs in one bank. */
 template <int SIZE>
@@ -49,21 +48,23 @@ __device__ __forceinline__ uint4 load_transposed(const uint4 *row)
     return words;
 }
 
-/* Applies the scale and a bias or a mask to a lane's scores for the row h, from the key `first`. */
+/* Applies a lane's pack of a mask to its scores for the row h. */
+__device__ __forceinline__ void hide(float (&scores)[FRAGMENTS][4], int h, uint4 bytes)
+{
+#pragma unroll
+    for (int i = 0; i < RUN; i++)
+        if (!((&bytes.x)[i / 4] & 0xFFU << i % 4 * 8))
+            scores[i / 2][2 * h + i % 2] = -INFINITY;
+}
+
+/* The same for a mask, or for the scale and a bias, from the key `first`. */
 template <typename T>
 __device__ __forceinline__ void apply_mask(const th_attention &p, float (&scores)[FRAGMENTS][4], int h, int64_t row,
                                            int first)
 {
+    if (p.mask.data)
+        return hide(scores, h, pack_or_zeros(p.mask.data + row + first, first < int(p.keys)));
     const float scale = float(p.scale);
-    if (p.mask.data) {
-        const uint4 bytes = pack_or_zeros(p.mask.data + row + first, first < int(p.keys));
-#pragma unroll
-        for (int i = 0; i < RUN; i++) {
-            float &score = scores[i / 2][2 * h + i % 2];
-            score = (&bytes.x)[i / 4] & 0xFFU << i % 4 * 8 ? score * scale : -INFINITY;
-        }
-        return;
-    }
     Words<T> bias[RUN / NARROW_PACK] = {};
 #pragma unroll
     for (int k = 0; k < RUN / NARROW_PACK; k++)
@@ -94,7 +95,7 @@ __device__ __forceinline__ void store_row(const RunningRows<SIZE> &running, int 
     }
 }
 
-template <typename T, int SIZE, int BANDS, int WARPS>
+template <typename T, int SIZE, int BANDS>
 __global__ void __launch_bounds__(WARPS *WARP, (SIZE * BANDS <= 64 ? 16 : 8) / WARPS)
     attend_tiles(const __grid_constant__ th_attention p, const __grid_constant__ RowTiles tiles)
 {
@@ -125,7 +126,10 @@ __global__ void __launch_bounds__(WARPS *WARP, (SIZE * BANDS <= 64 ? 16 : 8) / W
     begin_stage(0);
 
     const bool is_masked = p.bias.data || p.mask.data;
-    const float unit = is_masked ? 1 : float(p.scale);
+    const bool hides_alike =
+        p.mask.data && p.mask.stride[2] == 0 && (p.mask.stride[1] == 0 || tiles.group.divisor == 1);
+    const char *of_all_rows = p.mask.data + th_row_offset(&p.mask, tile.entry, tile.key_head, 0) + member * RUN;
+    const float unit = p.bias.data ? 1 : float(p.scale);
     uint4 queries[BANDS][SIZE / 32][2];
 #pragma unroll
     for (int r = 0; r < 2 * BANDS; r++) {
@@ -147,6 +151,7 @@ __global__ void __launch_bounds__(WARPS *WARP, (SIZE * BANDS <= 64 ? 16 : 8) / W
         if (first >= seen_by_any)
             continue;
         const Stage<SIZE> &stage = stages[first / KEYS % 2];
+        const uint4 bytes = pack_or_zeros(of_all_rows + first, hides_alike && first + member * RUN < int(p.keys));
         float scores[BANDS][FRAGMENTS][4] = {};
 #pragma unroll
         for (int i = 0; i < FRAGMENTS * SIZE / 32; i++) {
@@ -156,7 +161,11 @@ __global__ void __launch_bounds__(WARPS *WARP, (SIZE * BANDS <= 64 ? 16 : 8) / W
             for (int b = 0; b < BANDS; b++)
                 add_scores<T>(scores[b][f], queries[b][c], key);
         }
-        if (is_masked) {
+        if (hides_alike) {
+#pragma unroll
+            for (int r = 0; r < 2 * BANDS; r++)
+                hide(scores[r / 2], r % 2, bytes);
+        } else if (is_masked) {
 #pragma unroll
             for (int r = 0; r < 2 * BANDS; r++) {
                 const QueryRow own(tiles, tile, top + 8 * r + line);
@@ -205,11 +214,11 @@ __global__ void __launch_bounds__(WARPS *WARP, (SIZE * BANDS <= 64 ? 16 : 8) / W
     }
 }
 
-template <typename T, int SIZE, int BANDS, int WARPS>
+template <typename T, int SIZE, int BANDS>
 THStatus attend(th_call *call, const th_attention &p)
 {
     constexpr size_t BYTES = 2 * sizeof(Stage<SIZE>), BYTES_UNASKED = 48 << 10;
-    const auto kernel = attend_tiles<T, SIZE, BANDS, WARPS>;
+    const auto kernel = attend_tiles<T, SIZE, BANDS>;
     if (BYTES > BYTES_UNASKED)
         TH_TRY(THC_STATUS(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, BYTES)));
     const RowTiles tiles(p, WARPS * BANDS * FRAGMENT_ROWS);
@@ -220,16 +229,12 @@ template <typename T>
 THStatus attend_as(th_call *call, const th_attention &p)
 {
     const int64_t size = th_max(p.size, p.value_size);
-    if constexpr (!std::is_same_v<T, __half>) { // KNOB
-        const int form = knob("K_FORM", 0);
-        if (size == 64 && form == 1)
-            return attend<T, 64, 1, 8>(call, p);
-        if (size == 64 && form == 2)
-            return attend<T, 64, 2, 4>(call, p);
-        if (size == 32 && form == 2)
-            return attend<T, 32, 2, 4>(call, p);
-    }
-    return size <= 32 ? attend<T, 32, 1, 4>(call, p) : size <= 64 ? attend<T, 64, 1, 4>(call, p) : attend<T, 128, 1, 4>(call, p);
+    /* Taller tiles read the keys less often, but there must be enough of them. */
+    const RowTiles tall(p, 2 * WARPS * FRAGMENT_ROWS);
+    if (size > 32 && size <= 64 && !th_is_causal(&p) && tall.tiles.divisor > 1 &&
+        tall.count(p) >= 4 * multiprocessors(call))
+        return attend<T, 64, 2>(call, p);
+    return size <= 32 ? attend<T, 32, 1>(call, p) : size <= 64 ? attend<T, 64, 1>(call, p) : attend<T, 128, 1>(call, p);
 }
 
 } // namespace

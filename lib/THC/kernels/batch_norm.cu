@@ -1,6 +1,5 @@
 /* Batch normalisation: sums in parts, their conclusion and a map, or all three in one kernel. */
 #include "THC/kernels/batch_norm_plan.cuh"
-#include "THC/kernels/knob.h"
 #include "THC/kernels/neighbours.cuh"
 #include "core/ops/batch_norm.h"
 
@@ -91,21 +90,40 @@ __device__ void add_gradients(const Sums &problem, const Plan &plan, int64_t gro
     plan.walk<T, N>(group, part, {problem.values, problem.gradient, problem.more, problem.output}, visit);
 }
 
+__device__ th_moments sum_of(th_moments a, th_moments b)
+{
+    return {a.first + b.first, a.second + b.second};
+}
+
 /* Stores the sums of a block's channels if the plan is by channel, and otherwise of its columns of elements. */
 template <int N>
 __device__ void store_sums(th_moments *to, const Plan &plan, int64_t group, th_moments (&sums)[N])
 {
-    const int kept = plan.by_channel ? 1 : N;
+    __shared__ th_moments of_thread[THREADS * N];
+    const int kept = plan.by_channel ? 1 : N, width = plan.width, step = max(width, WARP);
 #pragma unroll
-    for (int k = N - 1; k >= 0; k--) {
-        if (k >= kept) {
-            sums[0] = {sums[0].first + sums[k].first, sums[0].second + sums[k].second};
-            continue;
-        }
-        const th_moments sum = {down_column<THREADS>(sums[k].first, plan.width, Add()),
-                                down_column<THREADS>(sums[k].second, plan.width, Add())};
-        if (threadIdx.x < plan.width && group < plan.groups)
-            to[threadIdx.x * kept + k] = sum;
+    for (int k = 1; k < N; k++)
+        if (plan.by_channel)
+            sums[0] = sum_of(sums[0], sums[k]);
+#pragma unroll 1
+    for (int offset = width; offset < WARP; offset *= 2) {
+#pragma unroll
+        for (int k = 0; k < N; k++)
+            if (k < kept)
+                sums[k] = sum_of(sums[k], {of_partner(sums[k].first, offset), of_partner(sums[k].second, offset)});
+    }
+#pragma unroll
+    for (int k = 0; k < N; k++)
+        if (k < kept && threadIdx.x % step < width)
+            of_thread[threadIdx.x * kept + k] = sums[k];
+    __syncthreads();
+    const int columns = int(th_min(width, plan.groups - (group - plan.column())));
+    for (int i = threadIdx.x; i < columns * kept; i += THREADS) {
+        th_moments sum = of_thread[i];
+#pragma unroll 7
+        for (int thread = step; thread < THREADS; thread += step)
+            sum = sum_of(sum, of_thread[thread * kept + i]);
+        to[i] = sum;
     }
 }
 
@@ -136,10 +154,8 @@ __global__ __launch_bounds__(THREADS) void conclude(const __grid_constant__ Sums
     const double centre = count > 0 ? centre_of<T>(problem, channel) : 0;
     th_moments sum = {0, 0};
 #pragma unroll 4
-    for (int i = member; i < count; i += team) {
-        const th_moments part = partial[(i / each * problem.axis.length + channel) * each + i % each];
-        sum = {sum.first + part.first, sum.second + part.second};
-    }
+    for (int i = member; i < count; i += team)
+        sum = sum_of(sum, partial[(i / each * problem.axis.length + channel) * each + i % each]);
     sum = {across_team(sum.first, team, 0.0, Add()), across_team(sum.second, team, 0.0, Add())};
     if (count > 0 && member == 0)
         th_conclude_channel(&problem, channel, centre, sum);
@@ -201,16 +217,16 @@ __global__ __launch_bounds__(THREADS) void normalize_together(const __grid_const
     th_channel_statistics statistics;
     if (concludes) {
         th_moments sum = {0, 0};
-#pragma unroll 4
-        for (int part = 0; part < plan.parts; part++) {
-            const th_moments other = *at_neighbour(of_block + threadIdx.x, part, plan.parts);
-            sum = {sum.first + other.first, sum.second + other.second};
-        }
+#pragma unroll
+        for (int part = 0; part < MOST_NEIGHBOURS; part++)
+            if (part < plan.parts)
+                sum = sum_of(sum, *at_neighbour(of_block + threadIdx.x, part, plan.parts));
         statistics = th_statistics_of(&problem, th_channel_centre(&problem, channel, number_t<T>(first)), sum);
         means[threadIdx.x] = number_t<T>(statistics.mean);
         invstds[threadIdx.x] = number_t<T>(statistics.invstd);
     }
-    meet_neighbours(plan.parts);
+    leave_neighbours(plan.parts);
+    __syncthreads();
     if (works) {
 #pragma unroll
         for (int k = 0; k < N; k++) {
@@ -222,6 +238,7 @@ __global__ __launch_bounds__(THREADS) void normalize_together(const __grid_const
     }
     if (concludes && blockIdx.x == 0)
         th_keep_statistics(&problem, channel, statistics);
+    await_leavers(plan.parts);
 }
 
 template <typename T>
@@ -260,8 +277,7 @@ THStatus sum_channels(th_call *call, const Sums &problem)
     const auto kernel = problem.gradient ? sum_parts<T, N, true> : sum_parts<T, N, false>;
     int resident = 0;
     TH_TRY(THC_STATUS(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel, THREADS, 0)));
-    const Plan plan =
-        plan_for(problem.axis, N, resident * multiprocessors(call), knob("BN_SUM", 2 * BATCH), knob("BN_BACK", 1));
+    const Plan plan = plan_for(problem.axis, N, resident * multiprocessors(call), 2 * BATCH, true);
     const int each = plan.by_channel ? 1 : int(problem.axis.inner);
     th_moments *partial = nullptr;
     TH_TRY(th_scratch(call, plan.parts * problem.axis.length * each, sizeof *partial, &partial));
@@ -276,8 +292,7 @@ THStatus map_all(th_call *call, const Map &map)
 {
     const int64_t packs = map.axis.outer * map.axis.length * map.axis.inner / N,
                   full = 4 * THREADS * multiprocessors(call);
-    const Plan plan =
-        plan_for(map.axis, N, INT32_MAX, th_min(th_ceil_div(packs, full), knob("BN_MAP", 2 * BATCH)), false);
+    const Plan plan = plan_for(map.axis, N, INT32_MAX, th_min(th_ceil_div(packs, full), 2 * BATCH), false);
     return launch(call, map.gradient ? map_channels<T, N, true> : map_channels<T, N, false>, grid_of(plan), map, plan);
 }
 
@@ -286,12 +301,12 @@ template <typename T, int N>
 THStatus normalize_at_once(th_call *call, const Sums &problem)
 {
     constexpr int SECTOR_BYTES = 32;
-    const int64_t blocks = knob("BN_FILL", 2) * multiprocessors(call);
+    const int64_t blocks = multiprocessors(call);
     Plan plan(problem.axis, N, problem.axis.inner > 1);
     plan.set_width(SECTOR_BYTES / (N * sizeof(T)), WARP, 1);
     plan.set_parts(th_min(th_ceil_div(blocks, plan.columns_of_blocks()), has_hopper_code(call) ? MOST_NEIGHBOURS : 1),
-                   knob("BN_LEAST", BATCH), false);
-    if (plan.share / plan.step > knob("BN_ONCE", 32) || plan.columns_of_blocks() > UINT16_MAX)
+                   BATCH, false);
+    if (plan.share / plan.step > (N == 1 && !plan.by_channel ? 8 : 32) || plan.columns_of_blocks() > UINT16_MAX)
         return TH_UNAVAILABLE;
     return launch(call, normalize_together<T, N>,
                   {dim3(plan.parts, plan.columns_of_blocks()), THREADS, 0, unsigned(plan.parts)}, problem, plan);

@@ -24,7 +24,10 @@ struct Exchange {
         asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
     }
 
-    __device__ void await_others() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
+    __device__ void await_others()
+    {
+        asm volatile("barrier.cluster.wait;" ::: "memory");
+    }
 
     /* Gives lane i of each MAX_CLUSTER the value of block i, or past the last block `identity`. A block's threads all
      * have its value, and meet at a barrier between turns. */
@@ -48,7 +51,10 @@ struct Exchange {
     }
 
 private:
-    __device__ static unsigned address_of(const void *shared) { return unsigned(__cvta_generic_to_shared(shared)); }
+    __device__ static unsigned address_of(const void *shared)
+    {
+        return unsigned(__cvta_generic_to_shared(shared));
+    }
 
     __device__ static unsigned in_block(unsigned address, unsigned block)
     {
@@ -68,7 +74,10 @@ private:
 #else /* no kernel is launched in clusters */
     __device__ void open() {}
     __device__ void await_others() {}
-    __device__ Couple<Number> share(Couple<Number> value, Couple<Number>, unsigned = 0) { return value; }
+    __device__ Couple<Number> share(Couple<Number> value, Couple<Number>, unsigned = 0)
+    {
+        return value;
+    }
 #endif
 };
 

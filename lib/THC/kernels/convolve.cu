@@ -3,7 +3,6 @@
 #include "THC/kernels/convolve_implicit.cuh"
 #include "THC/kernels/convolve_planes.cuh"
 #include "THC/kernels/interleaved.cuh"
-#include "THC/kernels/knob.h"
 #include "THC/kernels/window.cuh"
 #include "THC/kernels/winograd.cuh"
 #include "THC/libraries/cudnn_convolve.h"
@@ -113,38 +112,64 @@ static THStatus multiply_patches(th_call *call, const th_convolve *problem)
     return th_convolve_by_products(call, problem, PATCH_BYTES);
 }
 
-THStatus th_cuda_convolve(th_call *call, const th_convolve *problem)
+static double work_of(const th_convolve &p)
+{
+    return double(p.batch * p.sliding.windows) * double(p.filter_count * p.channels * p.sliding.taps);
+}
+
+static bool has_ending(const th_convolve &p)
+{
+    return p.addend || p.rectifies || p.bias;
+}
+
+/* Our implicit product starts sooner than cuDNN, minds few channels less, and takes no passes for the ending. */
+static bool prefers_own_product(const th_convolve &p, bool is_last)
+{
+    const int64_t depth = p.channels * p.sliding.taps;
+    const double work = work_of(p);
+    if (!th_is_narrow(p.type))
+        return (has_ending(p) && work < 1e9) || (is_last && p.sliding.taps == 1) ||
+               (work < 1e9 && p.sliding.taps > 1 && depth >= 256);
+    if (has_ending(p))
+        return depth < 512 || work < 6e8;
+    if (p.channels < 8)
+        return !is_last || p.filter_count > 32;
+    return work < (p.channels <= 16 ? 1.75e9 : is_last ? 3e8 : 7e8);
+}
+
+static THStatus convolve_pointwise(th_call *call, const th_convolve &p, bool is_last)
 {
     constexpr int64_t WIDE_MATRIX = 128;
+    if (is_last) {
+        const bool is_own =
+            (has_ending(p) && prefers_own_product(p, is_last)) || (th_is_narrow(p.type) && p.channels < 8);
+        const THStatus status = is_own ? convolve_implicitly(call, p) : TH_UNAVAILABLE;
+        return status == TH_UNAVAILABLE ? th_convolve_as(call, &p, {true, true, true}, TH_ENDS_NOTHING, multiply_pixels)
+                                        : status;
+    }
+    const bool is_one_product = p.wanted != TH_FILTERS && (p.sliding.windows >= WIDE_MATRIX || work_of(p) < 1e8);
+    return is_one_product ? th_convolve_as(call, &p, {}, TH_ADDS_BIAS, multiply_patches) : TH_UNAVAILABLE;
+}
+
+THStatus th_cuda_convolve(th_call *call, const th_convolve *problem)
+{
+    constexpr double WORTH_TRANSFORMS = 3e8;
     const th_convolve &p = *problem;
     const bool is_last = p.channels_last.images || p.channels_last.features;
-    const bool is_pointwise = th_is_pointwise(&p.sliding) && p.groups == 1;
-    const bool is_one_product = is_pointwise && p.wanted != TH_FILTERS && p.sliding.windows >= WIDE_MATRIX;
-    const int way = knob("CV_WAY", 0);
-    if (way == 1)
-        return p.groups > 1 ? convolve_interleaved(call, p) : convolve_implicitly(call, p);
-    if (way == 2)
-        return thc_cudnn_convolve(call, problem);
-    if (way == 3)
-        return !is_pointwise ? convolve_by_winograd(call, p)
-               : is_last     ? th_convolve_as(call, problem, {true, true, true}, TH_ENDS_NOTHING, multiply_pixels)
-                             : th_convolve_as(call, problem, {}, TH_ADDS_BIAS, multiply_patches);
-    const double work = double(p.batch * p.sliding.windows) * double(p.filter_count * p.channels * p.sliding.taps);
-    const bool ends = p.addend || p.rectifies || p.bias;
-    const bool is_own =
-        way != 4 && (p.channels < 8 || (th_is_narrow(p.type) ? ends || work < 1e8 * knob("CV_WORK", 15) : work < 1e9));
-    THStatus status = is_last && way != 4 ? convolve_interleaved(call, p) : TH_UNAVAILABLE;
-    if (status == TH_UNAVAILABLE && is_last && p.groups > 1 && way != 4)
-        status = thc_cudnn_convolve(call, problem);
-    if (status == TH_UNAVAILABLE)
-        status = convolve_planewise(call, p);
-    if (status == TH_UNAVAILABLE && (work > 3e8 || way == 4))
-        status = convolve_by_winograd(call, p);
-    if (status == TH_UNAVAILABLE && is_own && (is_last || !is_one_product))
-        status = convolve_implicitly(call, p);
-    if (status == TH_UNAVAILABLE && is_last && is_pointwise && knob("CV_GEMM", 1))
-        return th_convolve_as(call, problem, {true, true, true}, TH_ENDS_NOTHING, multiply_pixels);
-    if (status == TH_UNAVAILABLE && (is_last || !is_one_product))
-        status = thc_cudnn_convolve(call, problem);
-    return status == TH_UNAVAILABLE ? th_convolve_as(call, problem, {}, TH_ADDS_BIAS, multiply_patches) : status;
+    THStatus status = TH_UNAVAILABLE;
+    const auto attempt = [&](bool suits, auto method) {
+        status = status == TH_UNAVAILABLE && suits ? method() : status;
+    };
+    const auto by_cudnn = [&] { return thc_cudnn_convolve(call, problem); };
+    const auto implicitly = [&] { return convolve_implicitly(call, p); };
+    attempt(is_last, [&] { return convolve_interleaved(call, p); });
+    attempt(is_last && p.groups > 1, by_cudnn);
+    attempt(true, [&] { return convolve_planewise(call, p); });
+    attempt(work_of(p) > WORTH_TRANSFORMS, [&] { return convolve_by_winograd(call, p); });
+    attempt(th_is_pointwise(&p.sliding) && p.groups == 1, [&] { return convolve_pointwise(call, p, is_last); });
+    attempt(prefers_own_product(p, is_last), implicitly);
+    attempt(true, by_cudnn);
+    attempt(true, implicitly);
+    attempt(true, [&] { return th_convolve_as(call, problem, {}, TH_ADDS_BIAS, multiply_patches); });
+    return status;
 }

@@ -1,7 +1,6 @@
 #include "THC/kernels/convolve_implicit.cuh"
 
 #include "THC/kernels/convolve_tiles.cuh"
-#include "THC/kernels/knob.h"
 #include "THC/kernels/window.cuh"
 #include "core/base/copy.h"
 
@@ -139,9 +138,7 @@ THStatus launch_tiles(th_call *call, Problem &p)
 {
     const int64_t across = th_ceil_div(p.columns, Shape::COLUMNS), tiles = across * th_ceil_div(p.rows, Shape::ROWS);
     const int64_t slabs = th_ceil_div(p.depth, LINE);
-    const int64_t wanted =
-        knob("CV_PARTS", int(th_min(th_min(MOST_NEIGHBOURS, knob("CV_FILL", 2) * multiprocessors(call) / tiles),
-                                    slabs / knob("CV_SLABS", 2))));
+    const int64_t wanted = th_min(th_min(MOST_NEIGHBOURS, 2 * multiprocessors(call) / tiles), slabs / 2);
     p.slabs = int(th_ceil_div(slabs, th_max(wanted, 1)));
     p.parts = Divider(th_ceil_div(slabs, p.slabs));
     p.tiles_across = Divider(across);
@@ -158,23 +155,12 @@ THStatus multiply(th_call *call, Problem &p)
     const auto fills = [&](int rows, int columns) {
         return th_ceil_div(p.rows, rows) * th_ceil_div(p.columns, columns) >= 3 * multiprocessors(call) / 2;
     };
-    const int usual = is_narrow<T> && p.columns > 64 && p.depth > 4 * LINE && fills(128, 128) ? 0
-                      : p.columns > 32                                                        ? (fills(128, 64) ? 1 : 2)
-                      : fills(128, 32)                                                        ? 3
-                                                                                              : 4;
-    switch (knob("CV_TILE", usual)) {
-    case 0:
-        if constexpr (is_narrow<T>)
+    if constexpr (is_narrow<T>)
+        if (p.columns > 64 && p.depth > 4 * LINE && fills(128, 128))
             return launch_tiles<T, Shape<128, 128, 3>>(call, p);
-    case 1:
-        return launch_tiles<T, Shape<128, 64, 3>>(call, p);
-    case 2:
-        return launch_tiles<T, Shape<64, 64, 4>>(call, p);
-    case 3:
-        return launch_tiles<T, Shape<128, 32, 3>>(call, p);
-    default:
-        return launch_tiles<T, Shape<64, 32, 5>>(call, p);
-    }
+    if (p.columns > 32)
+        return (fills(128, 64) ? launch_tiles<T, Shape<128, 64, 3>> : launch_tiles<T, Shape<64, 64, 4>>)(call, p);
+    return (fills(128, 32) ? launch_tiles<T, Shape<128, 32, 3>> : launch_tiles<T, Shape<64, 32, 5>>)(call, p);
 }
 
 THStatus convolve(th_call *call, const th_convolve *problem)

@@ -174,8 +174,8 @@ THStatus compute_filters(th_call *call, const th_convolve &p)
 bool only_scales(const th_convolve &p)
 {
     const th_window_axis *a = p.sliding.axis;
-    return p.wanted == TH_FEATURES && p.sliding.taps == 1 && p.filter_count == 1 && !p.bias &&
-a[0].padding == 0 && a[1].padding == 0 && a[2].padding == 0;
+    return p.wanted == TH_FEATURES && p.sliding.taps == 1 && p.filter_count == 1 && !p.bias && a[0].padding == 0 &&
+           a[1].padding == 0 && a[2].padding == 0;
 }
 
 THStatus scale(th_call *call, const th_convolve &p)
@@ -184,7 +184,11 @@ THStatus scale(th_call *call, const th_convolve &p)
     const th_shape shape = {5, {p.batch, p.groups, a[0].windows, a[1].windows, a[2].windows}};
     const int64_t row = a[2].length, layer = a[1].length * row, plane = p.sliding.length;
     const th_view features = th_dense_view(p.features, p.type, call->device, &shape);
-    const th_view images = {p.images, p.type, call->device, shape, {p.groups * plane, plane, a[0].stride * layer, a[1].stride * row, a[2].stride}};
+    const th_view images = {p.images,
+                            p.type,
+                            call->device,
+                            shape,
+                            {p.groups * plane, plane, a[0].stride * layer, a[1].stride * row, a[2].stride}};
     const th_view weights = {p.filters, p.type, call->device, shape, {0, 1}};
     return th_map_views(call, {TH_OP_cmul, {}, {}}, &features, &images, &weights, nullptr);
 }

@@ -2,6 +2,7 @@
  * each filter, and the taps' channels as the depth. The blocks of a cluster each sum a part of a tile's depth. */
 #pragma once
 
+#include "THC/kernels/ahead.cuh"
 #include "THC/kernels/neighbours.cuh"
 #include "THC/kernels/tile_sums.cuh"
 #include "THC/kernels/words.cuh"
@@ -33,11 +34,6 @@ __device__ inline int split(const Divider &by, int &number)
     const int whole = number;
     number = int(by.quotient(whole));
     return whole - number * int(by.divisor);
-}
-
-__device__ inline void prefetch(const void *address)
-{
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 /* A thread's share in copying slabs: one chunk of every PASS-th line. */
@@ -179,7 +175,7 @@ __global__ void __launch_bounds__(THREADS) convolve_tiles([[maybe_unused]] const
     /* Filters are seldom in the cache, and can come while the kernel before still runs. */
     const int filter = left + threadIdx.x % COLUMNS;
     for (int i = threadIdx.x / COLUMNS; top == 0 && filter < p.columns && i < count; i += THREADS / COLUMNS)
-        prefetch(p.filters + filter * p.depth + (first + i) * LINE);
+        fetch_ahead(p.filters + filter * p.depth + (first + i) * LINE);
     await_turn();
 
     Words<T> bias = {};
@@ -187,8 +183,8 @@ __global__ void __launch_bounds__(THREADS) convolve_tiles([[maybe_unused]] const
         bias = Words<T>::load(static_cast<const T *>(p.bias) + column);
     for (int column = 0; p.addend && column < COLUMNS; column += LINE * N)
         if (first_row + threadIdx.x < end_row && left + column < p.columns)
-            prefetch(static_cast<const T *>(p.addend) + int64_t(top + first_row + threadIdx.x) * p.columns + left +
-                     column);
+            fetch_ahead(static_cast<const T *>(p.addend) + int64_t(top + first_row + threadIdx.x) * p.columns + left +
+                        column);
 
     Sums<T, ROWS, COLUMNS> sums;
 #pragma unroll 1

@@ -1,7 +1,6 @@
 /* A team of threads streams through a row, or through a piece of one if the rows are too few to fill the device. For
  * the loss and its gradient together, a block or a cluster holds the row in its registers. */
 #include "THC/kernels/exponentials.cuh"
-#include "THC/kernels/knob.cuh"
 #include "THC/kernels/share.cuh"
 #include "core/ops/cross_entropy.h"
 
@@ -227,9 +226,8 @@ __global__ __launch_bounds__(MAX_THREADS) void find_both(const __grid_constant__
     if (plan.is_clustered)
         summary.join_cluster(exchange);
     const Number factor = scale / summary.sum, own_factor = exponential<T>(peak - summary.peak) * factor;
-    own.for_each([&](auto place) {
-        place.store(out, [&](int k) { return target < 0 ? 0 : terms[place.i][k] * own_factor; });
-    });
+    own.for_each(
+        [&](auto place) { place.store(out, [&](int k) { return target < 0 ? 0 : terms[place.i][k] * own_factor; }); });
     if (!concludes)
         return;
     __syncthreads();
@@ -252,16 +250,16 @@ template <int N>
 Plan streaming_plan(th_call *call, const struct th_cross_entropy &p)
 {
     constexpr int64_t TURN = THREADS * HELD<N> * N, MAX_PIECE = 1 << 30, TURNS_WORTH_A_LAUNCH = 4;
-    const int64_t length = p.classes.length, wanted = th_ceil_div(knob("C_BLOCKS", 4) * multiprocessors(call), p.rows);
+    const int64_t length = p.classes.length, wanted = th_ceil_div(4 * multiprocessors(call), p.rows);
     /* Short rows get more threads while the device has them to spare. */
-    const int64_t spare = int64_t(multiprocessors(call)) * knob("C_SPARE", 512) / p.rows;
+    const int64_t spare = int64_t(multiprocessors(call)) * 512 / p.rows;
     const int64_t least = th_max(th_ceil_div(length, HELD<N> * N), th_min(spare, length / N));
     const int team = least >= THREADS / 2 ? THREADS : max(power_of_two_for(least, WARP), N > 1 ? 2 * N : 1);
-    const bool may_cluster = N > 1 && !p.gradient && has_hopper_code(call) && knob("C_CLUSTER", 1);
+    const bool may_cluster = N > 1 && !p.gradient && has_hopper_code(call);
     int64_t turns = th_ceil_div(length, wanted * TURN);
     if (may_cluster && length <= MAX_CLUSTER * TURNS_WORTH_A_LAUNCH * TURN)
         turns = th_max(turns, th_ceil_div(length, MAX_CLUSTER * TURN));
-    return Plan(team, length, p.gradient ? TURN * knob("C_TURNS", 1) : th_min(turns * TURN, MAX_PIECE), may_cluster);
+    return Plan(team, length, p.gradient ? TURN : th_min(turns * TURN, MAX_PIECE), may_cluster);
 }
 
 template <typename T, int N>
@@ -287,7 +285,7 @@ template <typename T>
 THStatus run_both(th_call *call, const struct th_cross_entropy &p, const thc_fault_sink &sink)
 {
     constexpr int N = Pack<T>::size, BY_WARP = WARP * HELD<N> * N;
-    const int64_t length = p.classes.length, turns = th_ceil_div(length, knob("C_PIECE", THREADS) * HELD<N> * N);
+    const int64_t length = p.classes.length, turns = th_ceil_div(length, THREADS * HELD<N> * N);
     const int64_t warps = th_ceil_div(length, BY_WARP * (has_hopper_code(call) ? th_min(turns, MAX_CLUSTER) : 1));
     Plan plan(int(warps * WARP), length, warps * BY_WARP, true);
     plan.teams = 1;
@@ -298,10 +296,11 @@ template <typename T>
 THStatus run_cross_entropy(th_call *call, const struct th_cross_entropy &p, const thc_fault_sink &sink)
 {
     constexpr int N = Pack<T>::size, FEWEST_PACKS = 24;
-    const int64_t length = p.classes.length, apart = reinterpret_cast<intptr_t>(p.out) - reinterpret_cast<intptr_t>(p.logits);
-    const bool reads_packs = length >= knob("C_PACKS", FEWEST_PACKS) * N;
+    const int64_t length = p.classes.length,
+                  apart = reinterpret_cast<intptr_t>(p.out) - reinterpret_cast<intptr_t>(p.logits);
+    const bool reads_packs = length >= FEWEST_PACKS * N;
     const bool writes_packs = reads_packs && apart % 16 == 0 && (p.out_stride - p.logits_stride) % N == 0;
-    if (p.losses && p.gradient && writes_packs && knob("C_BOTH", 1) &&
+    if (p.losses && p.gradient && writes_packs &&
         length <= MAX_THREADS * HELD<N> * N * (has_hopper_code(call) ? MAX_CLUSTER : 1))
         return run_both<T>(call, p, sink);
 

@@ -3,9 +3,6 @@
 
 #include "THC/kernels/elementwise.cuh"
 
-#include <cstdlib> // KNOB
-static int knob(const char *name, int otherwise) { const char *v = getenv(name); return v ? atoi(v) : otherwise; } // KNOB
-
 namespace thc
 {
 namespace
@@ -110,7 +107,7 @@ bool runs_backwards(const th_call *call, const th_loop &loop)
     int64_t bytes = 0;
     for (int k = 0; k < loop.operands; k++)
         bytes += bytes_of(loop, k);
-    if (bytes < thc_properties(call)->l2CacheSize / knob("PW_L2", 2) || !knob("PW_SNAKE", 1))
+    if (bytes < thc_properties(call)->l2CacheSize / 2)
         return false;
     char *const *end = loop.data + loop.operands;
     const bool backwards = std::find_first_of(loop.data, end, ended_at, ended_at + TH_MAX_OPERANDS) == end;
@@ -121,10 +118,6 @@ bool runs_backwards(const th_call *call, const th_loop &loop)
 
 bool suits_packs(const th_loop &loop, int pack)
 {
-    if (knob("PW_TILES", 0)) // KNOB
-        for (int k = 1; k < loop.operands; k++) // KNOB
-            if (!has_whole_packs(loop, k, pack, head_of(loop, pack))) // KNOB
-                return false; // KNOB
     return loop.rank <= PackPlan::RANK && (loop.rank == 1 || loop.size[0] >= pack) && crossing_input(loop) == 0 &&
            has_whole_packs(loop, 0, pack, head_of(loop, pack));
 }
@@ -149,7 +142,7 @@ THStatus launch_packs(th_call *call, const th_loop &loop, int pack, const void *
         for (int k = 0; is_inner && k < loop.operands; k++)
             plan.jump[d][k] = uint32_t(loop.stride[d + 1][k] - loop.size[d] * loop.stride[d][k]);
     }
-    const int threads = knob("PW_THREADS", 256);
+    constexpr int threads = 256;
     void *arguments[] = {&plan, const_cast<void *>(op)};
     return launch_kernel(call, kernel, {unsigned(th_ceil_div(plan.threads, threads)), unsigned(threads)}, arguments);
 }

@@ -69,7 +69,7 @@ THStatus check_indices(th_call *call, const struct th_index &problem, IndexCheck
         return TH_OK;
     }
 
-    const int blocks = int(th_min(MAX_DIGESTS, th_ceil_div(loop.count, SEARCH_THREADS * knob("PW_SEARCH", 2))));
+    const int blocks = int(th_min(MAX_DIGESTS, th_ceil_div(loop.count, SEARCH_THREADS * 2)));
     int64_t *digests = nullptr;
     if (!alone) {
         TH_TRY(th_scratch(call, blocks, sizeof *digests, &digests));
@@ -90,8 +90,8 @@ THStatus th_cuda_index(th_call *call, const struct th_index *problem)
         return TH_OK;
     th_plan_index(problem, &plan.loop, &plan.places);
     const th_view distinct = th_distinct_indices(problem);
-    plan.streams = th_count(&distinct.shape) == plan.loop.count && knob("PW_STREAM", 1) &&
-                   plan.loop.count > thc_properties(call)->l2CacheSize / 32;
+    plan.streams =
+        th_count(&distinct.shape) == plan.loop.count && plan.loop.count > thc_properties(call)->l2CacheSize / 32;
     if (problem->action == TH_SCATTER_ADD && th_is_floating(problem->table.type) && THGetDeterministic())
         return thc::add_in_order(call, plan);
     const bool by_lines = thc::ShortList(*problem).count <= 1 && thc::suits_lines(call, plan);

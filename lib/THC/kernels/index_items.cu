@@ -217,7 +217,7 @@ THStatus launch_items(th_call *call, const IndexPlan &plan)
     if (!SmallLayout::fits(plan))
         return launch_batches<ACTION, Item, AnyLayout, 2>(call, plan);
     if constexpr (ACTION == TH_GATHER && sizeof(Item) <= 4)
-        if (plan.loop.count > int64_t(multiprocessors(call)) * knob("PW_GATHER", 8) * TILE)
+        if (plan.loop.count > int64_t(multiprocessors(call)) * 8 * TILE)
             return launch_batches<ACTION, Item, SmallLayout, 2 * BATCH>(call, plan);
     return launch_batches<ACTION, Item, SmallLayout, BATCH>(call, plan);
 }

@@ -146,7 +146,7 @@ bool suits_lines(const th_call *call, const IndexPlan &plan)
     const int64_t *along = plan.loop.stride[0], count = plan.loop.size[0], lines = plan.loop.count / count;
     return plan.problem.dim != TH_FLAT && along[TH_VALUES] == 1 && along[TH_INDEX] == 1 && along[TH_TABLE] == 0 &&
            plan.places.stride[0][0] == 1 && count >= MIN_COUNT && count <= MAX_COUNT &&
-           count * MAX_ENTRIES_PER_INDEX >= plan.places.count && lines > multiprocessors(call) / knob("PW_LINES", 4) &&
+           count * MAX_ENTRIES_PER_INDEX >= plan.places.count && lines > multiprocessors(call) / 4 &&
            lines <= INT32_MAX && shared_bytes(plan.problem) <= thc_properties(call)->sharedMemPerBlockOptin;
 }
 

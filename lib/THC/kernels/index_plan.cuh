@@ -3,8 +3,6 @@
 
 #include "THC/kernels/atomics.cuh"
 #include "core/ops/index.h"
-#include <cstdlib> // KNOB
-static inline int knob(const char *name, int otherwise) { const char *v = getenv(name); return v ? atoi(v) : otherwise; } // KNOB
 
 namespace thc
 {
@@ -97,7 +95,8 @@ struct IndexPlan {
                                       reinterpret_cast<Item *>(loop.data[TH_TABLE]),
                                       {},
                                       ShortList(problem),
-                                      nullptr, streams};
+                                      nullptr,
+                                      streams};
         const th_view &table = problem.table;
         const th_type type = table.type;
         const bool solid = th_extent(&table) == th_count(&table.shape) && !th_may_overlap_itself(&table);

@@ -1,7 +1,6 @@
 /* A thread has a pack of neighbouring channels. */
 #include "THC/kernels/interleaved.cuh"
 
-#include "THC/kernels/knob.h"
 #include "THC/kernels/team.cuh"
 #include "THC/kernels/window.cuh"
 #include "THC/kernels/words.cuh"
@@ -170,12 +169,76 @@ struct Depthwise {
 };
 constexpr int RUN = 4;
 
+/* These two add the taps of a run of windows from the column `left`. */
+
 template <typename T, int N>
+__device__ void add_any(const Depthwise &p, const T *image, const Pack<float, N> *weights, int top, int left,
+                        Pack<float, N> (&sums)[RUN])
+{
+#pragma unroll 1
+    for (int i = 0; i < p.y.taps; i++) {
+        const int y = p.y.at(top, i);
+#pragma unroll 1
+        for (int first = 0; first < p.x.taps; first += 3) {
+            Words<T, N> values[3][RUN];
+#pragma unroll
+            for (int k = 0; k < 3 * RUN; k++) {
+                const int x = p.x.at(left + k % RUN, first + k / RUN);
+                const bool exists = (first + k / RUN < p.x.taps) & is_below(y, p.y.length) & is_below(x, p.x.length);
+                values[k / RUN][k % RUN] =
+                    exists ? Words<T, N>::load(image + (y * p.x.length + x) * p.packs * N) : Words<T, N>{};
+            }
+#pragma unroll
+            for (int j = 0; j < 3; j++) {
+                if (first + j >= p.x.taps)
+                    break;
+                const Pack<float, N> weight = weights[(i * p.x.taps + first + j) * p.width];
+#pragma unroll
+                for (int k = 0; k < RUN * N; k++)
+                    sums[k / N].at[k % N] += values[j][k / N][k % N] * weight.at[k % N];
+            }
+        }
+    }
+}
+
+/* With the filter's size and the stride known, the windows share their loads, and a row's come during the row before.
+ */
+template <typename T, int N, int TAPS, int STRIDE>
+__device__ void add_square(const Depthwise &p, const T *image, const Pack<float, N> *weights, int top, int left,
+                           Pack<float, N> (&sums)[RUN])
+{
+    constexpr int SPAN = (RUN - 1) * STRIDE + TAPS;
+    const int start = p.x.at(left, 0), step = p.packs * N;
+    Words<T, N> rows[2][SPAN];
+#pragma unroll
+    for (int i = -1; i < TAPS; i++) {
+        if (i + 1 < TAPS) {
+            const int y = p.y.at(top, i + 1);
+            const T *first = image + (int64_t(y) * p.x.length + start) * step;
+#pragma unroll
+            for (int k = 0; k < SPAN; k++) {
+                const bool exists = is_below(y, p.y.length) & is_below(start + k, p.x.length);
+                rows[(i + 1) % 2][k] = exists ? Words<T, N>::load(first + int64_t(k) * step) : Words<T, N>{};
+            }
+        }
+#pragma unroll
+        for (int j = 0; j < TAPS && i >= 0; j++) {
+            const Pack<float, N> weight = weights[(i * TAPS + j) * p.width];
+#pragma unroll
+            for (int k = 0; k < RUN * N; k++)
+                sums[k / N].at[k % N] += rows[i & 1][k / N * STRIDE + j][k % N] * weight.at[k % N];
+        }
+    }
+}
+
+/* TAPS is 0 for any filter. */
+template <typename T, int N, int TAPS = 0, int STRIDE = 0>
 __global__ void __launch_bounds__(WINDOW_THREADS) filter_windows(const __grid_constant__ Depthwise p)
 {
     await_turn();
     extern __shared__ __align__(16) float weights[]; /* taps x channels, and then the biases */
     const int taps = p.y.taps * p.x.taps, channels = p.width * N, shift = __ffs(p.width) - 1;
+#pragma unroll 4
     for (int i = threadIdx.x; i < (taps + 1) * channels; i += WINDOW_THREADS) {
         const int tap = i / N >> shift, channel = min(blockIdx.y * channels + (i & (channels - 1)), p.packs * N - 1);
         weights[i] = tap < taps ? float(static_cast<const T *>(p.filters)[channel * p.channel_step + tap * p.tap_step])
@@ -193,30 +256,11 @@ __global__ void __launch_bounds__(WINDOW_THREADS) filter_windows(const __grid_co
 #pragma unroll
     for (int w = 0; w < RUN; w++)
         sums[w] = own[taps * p.width];
-#pragma unroll 1
-    for (int i = 0; i < p.y.taps; i++) {
-        const int y = p.y.at(run.at[1], i);
-        const T *row = static_cast<const T *>(p.in) + ((run.plane * p.y.length + y) * p.x.length * p.packs + pack) * N;
-#pragma unroll 1
-        for (int first = 0; first < p.x.taps; first += 3) {
-            Words<T, N> values[3][RUN];
-#pragma unroll
-            for (int k = 0; k < 3 * RUN; k++) {
-                const int x = p.x.at(left + k % RUN, first + k / RUN);
-                const bool exists = (first + k / RUN < p.x.taps) & is_below(y, p.y.length) & is_below(x, p.x.length);
-                values[k / RUN][k % RUN] = exists ? Words<T, N>::load(row + x * p.packs * N) : Words<T, N>{};
-            }
-#pragma unroll
-            for (int j = 0; j < 3; j++) {
-                if (first + j >= p.x.taps)
-                    break;
-                const Pack<float, N> weight = own[(i * p.x.taps + first + j) * p.width];
-#pragma unroll
-                for (int k = 0; k < RUN * N; k++)
-                    sums[k / N].at[k % N] += values[j][k / N][k % N] * weight.at[k % N];
-            }
-        }
-    }
+    const T *image = static_cast<const T *>(p.in) + (run.plane * p.y.length * p.x.length * p.packs + pack) * N;
+    if constexpr (TAPS > 0)
+        add_square<T, N, TAPS, STRIDE>(p, image, own, run.at[1], left, sums);
+    else
+        add_any<T, N>(p, image, own, run.at[1], left, sums);
 #pragma unroll
     for (int w = 0; w < RUN; w++) {
         if (left + w >= p.x.windows)
@@ -228,6 +272,23 @@ __global__ void __launch_bounds__(WINDOW_THREADS) filter_windows(const __grid_co
             return p.rectifies && sum <= 0 ? 0 : sum;
         });
     }
+}
+
+template <typename T, int N>
+auto filter_for(const Axis &y, const Axis &x)
+{
+    if constexpr (N > 1) {
+        const auto is = [&](int taps, int stride) {
+            return y.taps == taps && x.taps == taps && x.stride == stride && x.dilation == 1;
+        };
+        if (is(1, 1) || is(7, 1))
+            return x.taps == 1 ? filter_windows<T, N, 1, 1> : filter_windows<T, N, 7, 1>;
+        if (is(3, 1) || is(3, 2))
+            return x.stride == 1 ? filter_windows<T, N, 3, 1> : filter_windows<T, N, 3, 2>;
+        if (is(5, 1) || is(5, 2))
+            return x.stride == 1 ? filter_windows<T, N, 5, 1> : filter_windows<T, N, 5, 2>;
+    }
+    return filter_windows<T, N>;
 }
 
 /* Calls body(T(), N) with the length of the packs to use, which is at most MOST. */
@@ -289,13 +350,13 @@ THStatus convolve(th_call *call, const th_convolve *problem)
     char *in = back ? c.features : c.images, *out = back ? c.images : c.features;
     return with_packs<4>(c.type, c.groups, {in, out, c.addend}, [&](auto zero, auto n) {
         using T = decltype(zero);
-        const int packs = int(c.groups / n), width = power_of_two_for(packs, knob("DW_WIDTH", 16));
+        const int packs = int(c.groups / n), width = power_of_two_for(packs, 16);
         const Planes<int> runs(c.batch, 1, s.axis[1].windows, th_ceil_div(s.axis[2].windows, RUN));
         const T *filters = reinterpret_cast<const T *>(c.filters) + (back ? s.taps - 1 : 0);
         const Depthwise p = {s.axis[1], s.axis[2], runs,   packs,    width, s.taps,     back ? -1 : 1,
                              in,        filters,   c.bias, c.addend, out,   c.rectifies};
         const dim3 blocks(th_ceil_div(runs.count, WINDOW_THREADS / width), th_ceil_div(packs, width));
-        return launch(call, filter_windows<T, decltype(n)::value>,
+        return launch(call, filter_for<T, decltype(n)::value>(s.axis[1], s.axis[2]),
                       {blocks, WINDOW_THREADS, (s.taps + 1) * width * n * sizeof(float)}, p);
     });
 }

@@ -68,7 +68,8 @@ __global__ __launch_bounds__(MAX_FORWARD_TEAM) void forward_rows(const __grid_co
     auto x = own.load(piece.template in<const T>(p.values, row, p.values_stride));
     if (p.addend) {
         auto addend = own.load(piece.template in<const U>(p.addend, row, p.length));
-        own.for_each([&](auto place) { x[place] = x[place].of([&](int k) { return x[place][k] + addend[place][k]; }); });
+        own.for_each(
+            [&](auto place) { x[place] = x[place].of([&](int k) { return x[place][k] + addend[place][k]; }); });
         if (p.sum && phase != SUMMARISE) {
             T *sum = settled(piece.template in<T>(p.sum, row, p.length));
             own.for_each([&](auto place) { x[place].store(sum + place.at); });
@@ -113,65 +114,125 @@ __global__ __launch_bounds__(MAX_FORWARD_TEAM) void forward_rows(const __grid_co
     own.store(piece.template in<U>(p.out, row, p.length), y);
 }
 
-/* Where the time is one of waiting: a block takes a row and a thread one pack, and all loads go out together. */
-template <typename T, typename U, int N>
-__global__ __launch_bounds__(MAX_FORWARD_TEAM) void few_rows(const __grid_constant__ struct th_normalize p, double share)
+/* Rows of whole packs, in fewer instructions and registers. Unless VARIED, a team takes a row whose vectors have its
+ * type; otherwise a cluster may, or a pack may be of one channel. One pack for each thread suits few rows, where the
+ * time is one of waiting, so all its loads go out together. */
+template <typename T, typename U, int N, int PACKS, bool VARIED = false>
+__global__ void THC_LAUNCH_BOUNDS(PACKS > 1 ? THREADS : MAX_FORWARD_TEAM, PACKS == 1 ? 1 : 4 + is_narrow<T>)
+    packed_rows(const __grid_constant__ struct th_normalize p, const __grid_constant__ Plan plan)
 {
     using Number = number_t<T>;
-    const int length = int(p.length), column = threadIdx.x * N;
-    const int64_t row = blockIdx.x, at = row * length + column;
-    const bool active = column < length;
+    __shared__ Exchange<Number> exchange;
+    const bool is_cut = VARIED && plan.is_clustered, has_channels = VARIED && p.inner > 1;
+    if (is_cut)
+        exchange.open();
+    const unsigned part = is_cut ? plan.by_minor.quotient(blockIdx.x) : blockIdx.x,
+                   piece = is_cut ? blockIdx.x - part * plan.pieces : 0;
+    const unsigned team = plan.team, index = plan.by_team.quotient(threadIdx.x), member = threadIdx.x - index * team;
+    const int left = piece * plan.piece_length, length = is_cut ? plan.length_of(piece) : plan.piece_length;
+    const int64_t row = int64_t(part) * plan.teams + index, start = row * p.length + left;
+    const double share = is_cut ? plan.piece_share[piece == plan.pieces - 1] : plan.row_share;
+    const Share<N, PACKS> own(member, team, 0, row < p.rows ? length : 0);
     const T *weight = static_cast<const T *>(p.weight), *bias = static_cast<const T *>(p.bias);
-    if (row == 0 && active && weight)
-        prefetch(weight + column);
-    if (row == 0 && active && bias)
-        prefetch(bias + column);
+    if (PACKS == 1 && row == 0)
+        for (const T *vector : {weight, bias})
+            if (vector)
+                own.for_each_pack([&](auto place) { fetch_ahead(vector + place.at); });
     await_turn();
-    Words<T, N> x = {}, w = {}, b = {};
-    Words<U, N> addend = {};
-    if (active)
-        x = x.load(static_cast<const T *>(p.values) + row * p.values_stride + column);
-    if (active && p.addend)
-        addend = addend.load(static_cast<const U *>(p.addend) + at);
-    if (active && weight)
-        w = w.load(weight + column);
-    if (active && bias)
-        b = b.load(bias + column);
-    if (p.addend)
-        x = x.of([&](int k) { return x[k] + addend[k]; });
-    if (active && p.sum)
-        x.store(static_cast<T *>(p.sum) + at);
 
-    const auto total = [&](auto value) { return across_team(value, blockDim.x, decltype(value)(), Add()); };
-    Number y[N], sum = 0;
-    for (int k = 0; k < N; k++)
-        sum += x[k];
-    const Number centre = p.centred ? mean_of(total(sum), length, share) : 0;
-    Couple<Number> sums = {0, 0};
-    for (int k = 0; k < N; k++) {
-        y[k] = x[k] - (active ? centre : 0);
-        sums = {sums.first + y[k], sums.second + y[k] * y[k]};
-    }
-    const Summary<Number> summary = corrected<T>(p.centred, centre, sums, length, share, total);
-    const Number shift = summary.first - centre, rstd = rsqrt(summary.second * Number(share) + Number(p.eps));
-    if (active)
-        Words<U, N>::store(static_cast<U *>(p.out) + at, [&](int k) {
-            return (y[k] - shift) * rstd * (weight ? w[k] : 1) + (bias ? b[k] : Number(-0.0));
+    using Packs = Words<T, N>[PACKS];
+    const auto load = [&](auto &packs, const auto *from) {
+        from = settled(from);
+        own.for_each_pack([&](auto place) { packs[place.i] = place.load(from); });
+    };
+    Packs x = {}, w = {}, b = {};
+    load(x, static_cast<const T *>(p.values) + row * p.values_stride + left);
+    if (PACKS == 1 && weight)
+        load(w, weight);
+    if (PACKS == 1 && bias)
+        load(b, bias);
+    if (p.addend) {
+        Words<U, N> addend[PACKS] = {};
+        load(addend, static_cast<const U *>(p.addend) + start);
+        own.for_each_pack([&](auto place) {
+            Words<T, N> &sum = x[place.i];
+            sum = sum.of([&](int k) { return sum[k] + addend[place.i][k]; });
+            if (p.sum)
+                sum.store(static_cast<T *>(p.sum) + start + place.at);
         });
-    if (threadIdx.x == 0)
+    }
+
+    if (is_cut)
+        exchange.await_others();
+
+    const auto total = [&](auto value) { return across_team(value, team, decltype(value)(), Add(), index * team); };
+    Number centre = 0;
+    if (p.centred) {
+#pragma unroll
+        for (int i = 0; i < PACKS * N; i++)
+            centre += x[i / N][i % N];
+        centre = mean_of(total(centre), length, share);
+    }
+    Couple<Number> sums = {0, 0};
+    own.for_each_pack([&](auto place) {
+        x[place.i].keep_packed();
+#pragma unroll
+        for (int k = 0; k < N; k++) {
+            const Number y = x[place.i][k] - centre;
+            sums = {sums.first + y, sums.second + y * y};
+        }
+    });
+    Summary<Number> summary = corrected<T>(p.centred, centre, sums, length, share, total);
+    if (is_cut)
+        summary = of_cluster(plan, exchange.share(summary, {0, 0}));
+    const Number shift = summary.first - centre, rstd = rsqrt(summary.second * Number(plan.row_share) + Number(p.eps));
+    if (member == 0 && piece == 0 && row < p.rows)
         write_statistics(p, row, summary.first, rstd);
+
+    U *out = settled(static_cast<U *>(p.out) + start);
+    const auto standard = [&](int i, int k) {
+        return (is_narrow<T> ? x[i][k] - summary.first : x[i][k] - centre - shift) * rstd;
+    };
+    if (has_channels) {
+        const int64_t first = th_channel_at(&p, row, 0);
+        own.for_each_pack([&](auto place) {
+            const int64_t channel = first + plan.by_inner.quotient(left + place.at);
+            const Number factor = p.weight ? static_cast<const Number *>(p.weight)[channel] : 1;
+            const Number term = p.bias ? static_cast<const Number *>(p.bias)[channel] : Number(-0.0);
+            x[place.i].keep_packed();
+            place.store(out, [&](int k) { return standard(place.i, k) * factor + term; });
+        });
+        return;
+    }
+    own.for_each_pack([&](auto place) {
+        const int i = place.i;
+        x[i].keep_packed();
+        if (PACKS > 1 || !weight)
+            w[i] = weight ? place.load(weight + left) : w[i].of([](int) { return Number(1); });
+        if (PACKS > 1 || !bias)
+            b[i] = bias ? place.load(bias + left) : b[i].of([](int) { return Number(-0.0); });
+        place.store(out, [&](int k) { return standard(i, k) * w[i][k] + b[i][k]; });
+    });
 }
 
 template <typename T, typename U, int N>
 THStatus run_forward(th_call *call, struct th_normalize p, Pack<T, N>, U)
 {
+    Plan plan(call, p, N, HELD<N>, {MAX_FORWARD_TEAM, MAX_FORWARD_TEAM / 2});
     if constexpr (N > 1) {
+        const bool is_plain = p.length % N == 0 && p.groups == 1 && p.inner == 1 && p.vector_type == p.type;
         const int64_t threads = th_ceil_div(p.length / N, WARP) * WARP;
-        if (p.length % N == 0 && p.groups == 1 && p.inner == 1 && p.vector_type == p.type &&
-            threads <= MAX_FORWARD_TEAM && p.rows * threads <= multiprocessors(call) * knob("R_FEW", MAX_FORWARD_TEAM))
-            return launch(call, few_rows<T, U, N>, {unsigned(p.rows), unsigned(threads)}, p, 1 / double(p.length));
+        if (is_plain && threads <= MAX_FORWARD_TEAM && p.rows * threads <= multiprocessors(call) * MAX_FORWARD_TEAM) {
+            const Plan few(call, p, N, 1, {MAX_FORWARD_TEAM, MAX_FORWARD_TEAM});
+            return launch(call, packed_rows<T, U, N, 1>, few.grid(), p, few);
+        }
+        const bool is_held = (plan.pieces == 1 || plan.is_clustered) && plan.team <= THREADS;
+        if (is_held && is_plain && !plan.is_clustered)
+            return launch(call, packed_rows<T, U, N, HELD<N>>, plan.grid(), p, plan);
+        if constexpr (std::is_same_v<T, U>)
+            if (is_held && (is_plain || (p.inner > 1 && p.inner % N == 0)))
+                return launch(call, packed_rows<T, U, N, HELD<N>, true>, plan.grid(), p, plan);
     }
-    Plan plan(call, p, N, HELD<N>, {MAX_FORWARD_TEAM, knob("R_ALONE", MAX_FORWARD_TEAM / 2)});
     TH_TRY(skew_vectors(call, p, plan, N));
     return run_phases<number_t<T>>(call, p, plan, [&](Phase phase, auto *summaries) {
         return launch(call, forward_rows<T, U, N>, plan.grid(), p, plan, phase, summaries);

@@ -52,7 +52,7 @@ __device__ void add_teams(const Piece<T, N> &piece, const Sums &sums, int64_t fi
 template <typename T, typename U, int N>
 __global__ __launch_bounds__(3 * THREADS / 2) void backward_rows(const __grid_constant__ struct th_normalize p,
                                                                  const __grid_constant__ Plan plan, Phase phase,
-                                                                 Summary<number_t<T>> *summaries, number_t<T> *partial, int ahead)
+                                                                 Summary<number_t<T>> *summaries, number_t<T> *partial)
 {
     using Number = number_t<T>;
     __shared__ Exchange<Number> exchange;
@@ -81,7 +81,7 @@ __global__ __launch_bounds__(3 * THREADS / 2) void backward_rows(const __grid_co
         const Number mean = next_mean, rstd = next_rstd;
         next_mean = statistic(p.mean, row + step);
         next_rstd = statistic(p.rstd, row + step);
-        if (const int64_t next = row + ahead * step; ahead && next < p.rows) {
+        if (const int64_t next = row + step; next < p.rows) {
             own.prefetch(piece.template in<const T>(p.values, next, p.values_stride));
             own.prefetch(piece.template in<const U>(p.gradient, next, p.gradient_stride));
             if (p.addend && phase != SUMMARISE)
@@ -114,8 +114,10 @@ __global__ __launch_bounds__(3 * THREADS / 2) void backward_rows(const __grid_co
             continue;
         }
 
-        const Number share = Number(plan.row_share), drift = p.centred ? sums.first * share : 0, slope = sums.second * share;
-        own.for_each_element([&](int i, int k) { a[i][k] = (a[i][k] - drift - (x.at(i, k) - mean) * rstd * slope) * rstd; });
+        const Number share = Number(plan.row_share), drift = p.centred ? sums.first * share : 0,
+                     slope = sums.second * share;
+        own.for_each_element(
+            [&](int i, int k) { a[i][k] = (a[i][k] - drift - (x.at(i, k) - mean) * rstd * slope) * rstd; });
         if (p.addend) {
             const auto others = own.load(piece.template in<const T>(p.addend, row, p.length));
             own.for_each_element([&](int i, int k) { a[i][k] += others.at(i, k); });
@@ -167,7 +169,7 @@ THStatus count_resident(th_call *call, const void *kernel, const Plan &plan, siz
 template <typename T, typename U, int N>
 THStatus run_backward(th_call *call, struct th_normalize p, Pack<T, N>, U)
 {
-    Plan plan(call, p, N, HELD<N>, {THREADS, knob("R_BALONE", THREADS)});
+    Plan plan(call, p, N, HELD<N>, {THREADS, THREADS});
     TH_TRY(skew_vectors(call, p, plan, N));
     const bool has_vectors = p.weight_gradient || p.bias_gradient;
     const size_t shared_bytes = has_vectors ? sizeof(number_t<T>) * plan.teams * plan.piece_length : 0;
@@ -183,7 +185,7 @@ THStatus run_backward(th_call *call, struct th_normalize p, Pack<T, N>, U)
     if (has_vectors && plan.parts > 1)
         TH_TRY(th_scratch(call, plan.parts * p.length, 2 * sizeof *partial, &partial));
     TH_TRY(run_phases<number_t<T>>(call, p, plan, [&](Phase phase, auto *summaries) {
-        return launch(call, kernel, plan.grid(shared_bytes), p, plan, phase, summaries, partial, knob("R_AHEAD", 1));
+        return launch(call, kernel, plan.grid(shared_bytes), p, plan, phase, summaries, partial);
     }));
     if (!partial)
         return TH_OK;

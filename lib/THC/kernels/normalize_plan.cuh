@@ -4,7 +4,6 @@
 #pragma once
 
 #include "THC/kernels/cluster.cuh"
-#include "THC/kernels/knob.cuh"
 #include "THC/kernels/share.cuh"
 #include "core/base/copy.h"
 #include "core/ops/normalize.h"
@@ -45,18 +44,18 @@ struct Plan {
     {
         const int64_t all = th_ceil_div(p.length, pack);
         is_clustered = has_hopper_code(call) && all > held * limits.alone && all <= held * limits.most * MAX_CLUSTER;
-        const int64_t blocks = th_min(th_ceil_div(all, held * knob("R_PIECE", THREADS)), MAX_CLUSTER);
+        const int64_t blocks = th_min(th_ceil_div(all, held * THREADS), MAX_CLUSTER);
         const int packs = int(is_clustered                ? th_ceil_div(all, blocks * WARP) * WARP
                               : all <= held * limits.most ? all
                                                           : held * THREADS);
         /* The threads of a team should cover whole sectors, and better whole cache lines. */
         const int least = int(th_ceil_div(packs, held));
-        const int wide = p.length % pack ? 2 * pack : power_of_two_for(packs > 2 ? packs / 2 : packs, knob("R_WIDE", 8));
+        const int wide = p.length % pack ? 2 * pack : power_of_two_for(packs > 2 ? packs / 2 : packs, 8);
         team = least > WARP ? int(th_ceil_div(least, WARP)) * WARP : max(power_of_two_for(least, WARP), wide);
         piece_length = int(th_min(packs * pack, p.length));
         pieces = unsigned(th_ceil_div(p.length, piece_length));
         last_length = int(p.length - int64_t(pieces - 1) * piece_length);
-        teams = pieces > 1 ? 1 : max(1, knob("R_BLOCK", THREADS / 2) / team);
+        teams = pieces > 1 ? 1 : max(1, THREADS / 2 / team);
         row_share = 1 / double(p.length);
         piece_share[0] = 1 / double(piece_length);
         piece_share[1] = 1 / double(last_length);
@@ -135,13 +134,13 @@ struct Piece {
             return;
         if (p.inner > 1)
             own.for_each([&](auto place) { /* which has two channels at most */
-                const unsigned run = plan.by_inner.quotient(skew + place.at);
-                const unsigned rest = (run + 1) * plan.by_inner.divisor - (skew + place.at);
-                const Number *both = static_cast<const Number *>(vector) + channel + run;
-                const Number first = both[0], second = both[rest < place.size];
+                                           const unsigned run = plan.by_inner.quotient(skew + place.at);
+                                           const unsigned rest = (run + 1) * plan.by_inner.divisor - (skew + place.at);
+                                           const Number *both = static_cast<const Number *>(vector) + channel + run;
+                                           const Number first = both[0], second = both[rest < place.size];
 #pragma unroll
-                for (int k = 0; k < place.size; k++)
-                    body(place.i, k, k == 0 || k < rest ? first : second);
+                                           for (int k = 0; k < place.size; k++)
+                                               body(place.i, k, k == 0 || k < rest ? first : second);
             });
         else if (is_narrow<T> && p.vector_type == p.type)
             visit(static_cast<const T *>(vector));
@@ -156,7 +155,10 @@ struct Piece {
     }
 
     /* A row's summaries are its pieces', and once merged, the first is its own. */
-    __device__ int64_t first_summary(int64_t row) const { return row * plan.pieces; }
+    __device__ int64_t first_summary(int64_t row) const
+    {
+        return row * plan.pieces;
+    }
 };
 
 /* A team makes the summary of a row from those of its pieces. */
@@ -199,8 +201,8 @@ THStatus run_phases(th_call *call, const struct th_normalize &p, const Plan &pla
     return run(FINISH, summaries);
 }
 
-/* Rows of an odd length have their packs at `pack` different columns. So each vector gets that many copies, `vector_gap`
- * apart, of which copy h has its packs from the column h. */
+/* Rows of an odd length have their packs at `pack` different columns. So each vector gets that many copies,
+ * `vector_gap` apart, of which copy h has its packs from the column h. */
 THStatus skew_vectors(th_call *call, struct th_normalize &p, Plan &plan, int pack)
 {
     if (p.length % pack == 0 || p.inner > 1)
@@ -223,7 +225,8 @@ THStatus skew_vectors(th_call *call, struct th_normalize &p, Plan &plan, int pac
 bool takes_packs(const struct th_normalize &p, int pack)
 {
     constexpr int64_t ROWS_WORTH_COPIES = 16, COUNT_WORTH_COPIES = 1 << 20, PACKS_WORTH_ODD_ENDS = 16;
-    for (const void *rows : std::initializer_list<const void *>{p.out, p.values, p.gradient, p.addend, p.sum, p.rounded})
+    for (const void *rows :
+         std::initializer_list<const void *>{p.out, p.values, p.gradient, p.addend, p.sum, p.rounded})
         if (!is_aligned(rows, 16))
             return false;
     if ((p.values_stride - p.length) % pack || (p.gradient && (p.gradient_stride - p.length) % pack) ||
@@ -232,7 +235,7 @@ bool takes_packs(const struct th_normalize &p, int pack)
     const bool reads_packs = p.inner == 1 && (p.weight || p.bias);
     if (p.length % pack == 0)
         return !reads_packs || (is_aligned(p.weight, 16) && is_aligned(p.bias, 16));
-    return p.length >= knob("R_ODD", PACKS_WORTH_ODD_ENDS) * pack &&
+    return p.length >= PACKS_WORTH_ODD_ENDS * pack &&
            (!reads_packs || (p.groups == 1 && p.rows >= ROWS_WORTH_COPIES && p.rows * p.length >= COUNT_WORTH_COPIES));
 }
 

@@ -2,7 +2,6 @@
 #include <limits>
 
 #include "THC/kernels/interleaved.cuh"
-#include "THC/kernels/knob.h"
 #include "THC/kernels/window_tiles.cuh"
 #include "core/ops/pool.h"
 
@@ -172,7 +171,6 @@ THStatus pool_planes(th_call *call, const th_pool *problem)
 
 THStatus th_cuda_pool(th_call *call, const th_pool *problem)
 {
-    const THStatus status =
-        problem->channels_last.planes && knob("POOL_LAST", 1) ? thc::pool_interleaved(call, *problem) : TH_UNAVAILABLE;
+    const THStatus status = problem->channels_last.planes ? thc::pool_interleaved(call, *problem) : TH_UNAVAILABLE;
     return status == TH_UNAVAILABLE ? th_pool_as(call, problem, false, false, thc::pooling::pool_planes) : status;
 }

@@ -95,11 +95,13 @@ bool suits_cublas(const th_call *call, const th_product &p)
     return th_suits_gemm(&p) && thc_libraries_take(call, p.type);
 }
 
-/* Down the columns of a large matrix of a narrow type, cuBLAS has wider loads than we have. */
-bool suits_vector_kernel(const th_call *call, const th_product &p)
+/* Down the columns of a matrix, cuBLAS has wider loads for a narrow type, and shares out few long sums better. */
+bool vector_suits_cublas(const th_call *call, const th_product &p)
 {
-    const bool large_narrow = th_is_narrow(p.type) && p.a.row_stride == 1 && th_min(p.rows, p.depth) >= 1024;
-    return p.columns == 1 && p.batches * p.rows <= INT32_MAX && !(large_narrow && suits_cublas(call, p));
+    const bool is_large_narrow = th_is_narrow(p.type) && p.a.row_stride == 1 && th_min(p.rows, p.depth) >= 1024;
+    const bool has_few_long_sums =
+        p.a.row_stride == 1 && p.rows >= WARP && p.batches * p.rows < 8192 && p.depth >= 256 && p.depth <= 8192;
+    return (is_large_narrow || has_few_long_sums) && suits_cublas(call, p);
 }
 
 } // namespace
@@ -110,17 +112,9 @@ using namespace thc::product;
 THStatus th_cuda_product(th_call *call, const th_product *problem)
 {
     const th_product &p = *problem;
-    const char *knob = getenv("P_WAY");
-    const char way = knob ? *knob : 0;
-    if (way == 't' && tiles_finish(p))
-        return multiply_by_tiles(call, p);
-    if (way == 'l' && suits_cublas(call, p))
+    if (p.columns == 1 && vector_suits_cublas(call, p))
         return thc_library_product(call, problem);
-    if (way == 's' && !th_has_epilogue(problem))
-        return launch_strips(call, p);
-    if (way == 'g' && !th_has_epilogue(problem))
-        return th_product_by_gemm(call, problem, thc_gemm);
-    if (suits_vector_kernel(call, p))
+    if (p.columns == 1 && p.batches * p.rows <= INT32_MAX)
         return th_has_epilogue(problem) ? th_peel_epilogue(call, problem) : multiply_by_vector(call, p);
     if (is_pointwise(p) && !th_has_epilogue(problem))
         return multiply_pointwise(call, p);

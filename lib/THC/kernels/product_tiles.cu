@@ -1,8 +1,11 @@
 /* A block computes a small square tile, so that small products fill the device. It takes the depth a chunk at a time,
  * and its warps each take a slice of that chunk for half of the tile. Where tiles are few, a cluster of blocks shares
  * the depth. Sums are formed in a fixed order. */
+#include "THC/kernels/ahead.cuh"
+#include "THC/kernels/neighbours.cuh"
 #include "THC/kernels/product_terms.cuh"
 #include "THC/kernels/product_tiles.cuh"
+#include "THC/libraries/product.h"
 #include "core/formulas/arithmetic.h"
 
 namespace thc::product
@@ -10,7 +13,7 @@ namespace thc::product
 namespace
 {
 
-constexpr int TILE = 32, CHUNK_BYTES = 256, PACKS = CHUNK_BYTES / sizeof(uint4), SLICES = 4, MOST_PARTS = 8;
+constexpr int TILE = 32, CHUNK_BYTES = 256, PACKS = CHUNK_BYTES / sizeof(uint4), SLICES = 4;
 constexpr int WARPS = THREADS / WARP, OWN = TILE / WARPS; /* a thread finishes that many results */
 
 /* A chunk of rows of a, or of columns of b. The spare pack spreads the lines over the banks. */
@@ -48,7 +51,7 @@ struct Share {
 #pragma unroll
         for (int chunk = 0; chunk < (PACKED ? 8 : 1); chunk++)
             if (place % COUNT < count && chunk * ITEMS + place < depth / ELEMENTS)
-                asm volatile("prefetch.global.L2 [%0];" ::"l"(next + chunk * advance + (PACKED ? place % COUNT * step : 0)));
+                fetch_ahead(next + chunk * advance + (PACKED ? place % COUNT * step : 0));
     }
 
     /* What lies beyond the lines or the chunk's `depth` becomes zeros. */
@@ -103,13 +106,23 @@ struct Sums {
         slice = threadIdx.x / WARP % SLICES;
     }
 
-    __device__ int row(int i) const { return group + 8 * i; }
-    __device__ int column(int j) const { return half + j / 2 * 8 + 2 * member + j % 2; }
-    __device__ int pack(int n) const { return slice / 2 * 8 + 2 * n + slice % 2; }
+    __device__ int row(int i) const
+    {
+        return group + 8 * i;
+    }
+    __device__ int column(int j) const
+    {
+        return half + j / 2 * 8 + 2 * member + j % 2;
+    }
+    __device__ int pack(int n) const
+    {
+        return slice / 2 * 8 + 2 * n + slice % 2;
+    }
 
-#define THC_MMA(type)                                                                                                  \
-    asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
-        : "+f"(at[i][j]), "+f"(at[i][j + 1]), "+f"(at[i + 1][j]), "+f"(at[i + 1][j + 1])                               \
+#define THC_MMA(type)                                                                    \
+    asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type                           \
+        ".f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"                     \
+        : "+f"(at[i][j]), "+f"(at[i][j + 1]), "+f"(at[i + 1][j]), "+f"(at[i + 1][j + 1]) \
         : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(right.x), "r"(right.y))
 
     __device__ void add_fragments(int i, int j, uint2 upper, uint2 lower, uint2 right)
@@ -140,7 +153,7 @@ struct Sums {
         if constexpr (USES_TENSOR_CORES) {
             add_by_tensor_cores(a, b);
         } else {
-#pragma unroll(is_floating<T> ? 2 : 1)
+#pragma unroll(is_floating <T> ? 2 : 1)
             for (int n = 0; n < PACKS / SLICES && pack(n) * Pack<T>::size < depth; n++) {
                 Pack<T> left[4], right[4];
                 for (int i = 0; i < 4; i++) {
@@ -190,23 +203,13 @@ struct Elements {
     }
 };
 
-__device__ void meet_cluster()
-{
-#if __CUDA_ARCH__ >= 900
-    __cluster_barrier_arrive();
-    __cluster_barrier_wait();
-#endif
-}
-
 template <typename Sum>
 __device__ Sum sum_over_cluster(const Sum *own, int parts)
 {
     Sum sum = 0;
-#if __CUDA_ARCH__ >= 900
 #pragma unroll
-    for (int part = 0; part < MOST_PARTS; part++)
-        sum += part < parts ? *static_cast<const Sum *>(__cluster_map_shared_rank(own, part)) : 0;
-#endif
+    for (int part = 0; part < MOST_NEIGHBOURS; part++)
+        sum += part < parts ? *at_neighbour(own, part, parts) : 0;
     return sum;
 }
 
@@ -280,11 +283,11 @@ __global__ void __launch_bounds__(THREADS, 2) multiply_tiles(const __grid_consta
     if (is_floating<T> && parts > 1) {
         for (int j = 0; j < OWN; j++)
             shared.sums[0][warp + j * WARPS][lane] = totals[j];
-        meet_cluster();
+        meet_neighbours(int(parts));
         for (int j = 0; j < OWN; j++)
             if (j < own)
                 totals[j] = sum_over_cluster(&shared.sums[0][warp + j * WARPS][lane], int(parts));
-        meet_cluster();
+        meet_neighbours(int(parts));
     }
     for (int j = 0; j < OWN; j++)
         totals[j] = sum_of<Sum>(p.alpha) * totals[j] + beta * Sum(addends[j]) + Sum(biases[j]);
@@ -320,20 +323,24 @@ int64_t chunks_of(const th_product &p)
 int part_bits_for(const th_call *call, const th_product &p)
 {
     int bits = 0;
-    if (const char *knob = getenv("P_BITS"))
-        return atoi(knob);
-    while (th_is_floating(p.type) && has_hopper_code(call) && 1 << bits < MOST_PARTS && chunks_of(p) >= 4 << bits &&
-           tiles_of(p) << bits <= multiprocessors(call))
+    while (th_is_floating(p.type) && has_hopper_code(call) && 1 << bits < MOST_NEIGHBOURS &&
+           chunks_of(p) >= 4 << bits && tiles_of(p) << bits <= multiprocessors(call))
         bits++;
     return bits;
 }
 
 } // namespace
 
+/* The load is in chunks for each multiprocessor, and a tile costs a few more. cuBLAS starts later, and is far slower on
+ * narrow matrices that are out of line. */
 bool tiles_are_quicker(const th_call *call, const th_product &p)
 {
-    const int64_t load = tiles_of(p) * (chunks_of(p) + 1) / multiprocessors(call);
-    return load <= (is_packed(p) ? 8 : 16);
+    const auto load_is_within = [&](int64_t most, int more) {
+        return double(tiles_of(p)) * double(chunks_of(p) + more) <= double(most * multiprocessors(call));
+    };
+    if (!th_is_narrow(p.type))
+        return load_is_within(p.type == TH_Double ? 4 : 6, 1);
+    return !thc_product_is_in_line(&p) ? load_is_within(12, 3) : load_is_within(is_packed(p) ? 6 : 1, 1);
 }
 
 THStatus multiply_by_tiles(th_call *call, const th_product &p)

@@ -1,8 +1,8 @@
 /* Projections of one row. A warp takes an element of the result, and so one row of a weight, or two with a gate. The
  * norm's divisor is the same for all terms, so each warp finds it on the way and applies it to the sum.
  *
- * A block fetches its rows into the cache as soon as it has a place, which may be while earlier kernels still run. So in
- * a chain of these the memory works through the pauses between them. */
+ * A block fetches its rows into the cache as soon as it has a place, which may be while earlier kernels still run. So
+ * in a chain of these the memory works through the pauses between them. */
 #include "core/ops/projection.h"
 
 #include "THC/kernels/ahead.cuh"
@@ -16,6 +16,8 @@ namespace
 constexpr int THREADS = 256, RESIDENT_BLOCKS = 3;
 constexpr int LOADS = 12; /* of a lane, that are under way together */
 
+constexpr unsigned BYTES_AHEAD = 8192; /* for each warp */
+
 template <typename T>
 struct Projection {
     struct Part {
@@ -28,7 +30,6 @@ struct Projection {
     int columns, depth;
     float share; /* 1 / depth */
     float eps;
-    int ahead, early, mode; // KNOB
 };
 
 /* A weight is read once, so it should not push out of the cache what has been fetched ahead. */
@@ -45,26 +46,22 @@ template <typename T, bool NORMED, bool GATED>
 __global__ void THC_LAUNCH_BOUNDS(THREADS, RESIDENT_BLOCKS) project(const __grid_constant__ Projection<T> p)
 {
     constexpr int N = Pack<T>::size, ROWS = 1 + GATED, PACKS = LOADS / (ROWS + 1 + NORMED);
-    const int lane = threadIdx.x % WARP, own = blockIdx.x * (blockDim.x / WARP) + threadIdx.x / WARP;
+    const int lane = threadIdx.x % WARP, own = blockIdx.x * (THREADS / WARP) + threadIdx.x / WARP;
     const int column = min(own, p.columns - 1);
     const auto *part = &p.parts[(column >= p.parts[1].first) + (column >= p.parts[2].first)];
     const int row = column - part->first;
     const T *rows[ROWS];
     for (int r = 0; r < ROWS; r++) {
         rows[r] = part[r].weight + row * part[r].stride;
-        const unsigned bytes = min(p.depth * unsigned(sizeof(T)), unsigned(p.ahead) / ROWS);
-        if (p.mode == 1 && lane == 0)
+        const unsigned bytes = min(p.depth * unsigned(sizeof(T)), BYTES_AHEAD / ROWS);
+        if (lane == 0)
             fetch_ahead(rows[r], bytes);
-        if (p.mode > 1)
-            for (unsigned at = lane * p.mode; at < bytes; at += WARP * p.mode)
-                fetch_ahead(reinterpret_cast<const char *>(rows[r]) + at);
         if (part[r].bias && lane == 0)
             fetch_ahead(part[r].bias + row);
     }
     if (NORMED && blockIdx.x == 0 && threadIdx.x == 0)
         fetch_ahead(p.norm_weight, p.depth * sizeof(T));
-    if (p.early)
-        let_next_start();
+    let_next_start();
     await_turn();
 
     T biases[ROWS];
@@ -152,8 +149,7 @@ THStatus project_row(th_call *call, const th_projection &p)
                          int(p.result.shape.size[1]),
                          int(p.input.shape.size[1]),
                          1 / float(p.input.shape.size[1]),
-                         float(p.eps),
-                         knob("K_AHEAD", 8192), knob("K_EARLY", 1), knob("K_MODE", 1)};
+                         float(p.eps)};
     for (int i = 0, first = 0; i < TH_MOST_PROJECTIONS; i++) {
         row.parts[i] = {elements(p.weights[i]), elements(p.biases[i]), p.weights[i].stride[0],
                         first < row.columns ? first : INT32_MAX};
@@ -161,10 +157,7 @@ THStatus project_row(th_call *call, const th_projection &p)
     }
     const auto kernel = row.norm_weight ? (p.gated ? project<T, true, true> : project<T, true, false>)
                                         : (p.gated ? project<T, false, true> : project<T, false, false>);
-    if (knob("K_CARVE", -2) > -2)
-        cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, knob("K_CARVE", -2));
-    const int threads = knob("K_THREADS", THREADS);
-    return launch(call, kernel, {unsigned(th_ceil_div(row.columns, threads / WARP)), unsigned(threads)}, row);
+    return launch(call, kernel, {unsigned(th_ceil_div(row.columns, THREADS / WARP)), THREADS}, row);
 }
 
 } // namespace

@@ -85,8 +85,8 @@ __device__ void fold_run(const ReducePlan &plan, Fold &fold, const T *run, int l
 #pragma unroll 1
     for (int i = lane; i < head && part == 0; i += lanes)
         take(run[i], i);
-    for_each_item<BATCH>(reinterpret_cast<const Packed<T, N> *>(run + head), 1, packs, part * lanes * BATCH + lane, lanes,
-                         plan.inner_parts, [&](const Packed<T, N> &pack, int64_t i) {
+    for_each_item<BATCH>(reinterpret_cast<const Packed<T, N> *>(run + head), 1, packs, part * lanes * BATCH + lane,
+                         lanes, plan.inner_parts, [&](const Packed<T, N> &pack, int64_t i) {
 #pragma unroll
                              for (int k = 0; k < N; k++)
                                  take(pack[k], head + i * N + k);
@@ -252,7 +252,8 @@ __global__ void THC_LAUNCH_BOUNDS(FOLD_THREADS, REDUCE_BLOCKS) reduce_columns(co
     const int64_t first = int64_t(blockIdx.x) * width * COLUMNS, own = first + plan.lanes.slice() * COLUMNS;
     int64_t offset[TH_MAX_OPERANDS];
     plan.slices.at(th_min(own, plan.slice_count - COLUMNS), offset);
-    const Item *items = reinterpret_cast<const Item *>(reinterpret_cast<const T *>(plan.data[TH_SLICE]) + offset[TH_SLICE]);
+    const Item *items =
+        reinterpret_cast<const Item *>(reinterpret_cast<const T *>(plan.data[TH_SLICE]) + offset[TH_SLICE]);
     await_turn();
     const Item seeds = *items;
     Fold folds[COLUMNS] = {};
@@ -291,8 +292,8 @@ template <typename Fold, typename T>
 ReduceKernels kernels_for()
 {
     ReduceKernels kernels = {reduce<Fold, T>, reduce_short<Fold, T>, nullptr, sizeof(Fold)};
-    if constexpr ((is_narrow<T> || std::is_same_v<T, uint8_t>) &&
-                  (Fold::id == TH_FOLD_sum || Fold::id == TH_FOLD_range || Fold::id == TH_FOLD_argmax))
+    if constexpr ((is_narrow<T> || std::is_same_v<T, uint8_t>)&&(Fold::id == TH_FOLD_sum || Fold::id == TH_FOLD_range ||
+                                                                 Fold::id == TH_FOLD_argmax))
         kernels.for_columns = reduce_columns<Fold, T>;
     return kernels;
 }

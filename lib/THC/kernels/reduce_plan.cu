@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "THC/kernels/knob.cuh"
 #include "THC/kernels/reduce_plan.cuh"
 #include "THC/runtime/mailbox.h"
 
@@ -42,21 +41,21 @@ void share_slices(ReducePlan &plan, const th_reduce &problem, int processors, in
     const auto steps = [&] { return th_ceil_div(inner_items(), batch) * run_steps(); };
 
     /* More lanes make accesses along a row wider, and those across columns narrower. */
-    const int column_bits = std::min(bits_for(problem.slices.size[0] / group), group > 1 ? knob("F_GB", 4) : knob("F_CB", WARP_BITS + 1));
+    const int column_bits = std::min(bits_for(problem.slices.size[0] / group), group > 1 ? 4 : WARP_BITS + 1);
     const int most_bits = by_rows ? FOLD_THREAD_BITS : FOLD_THREAD_BITS - column_bits;
     for (plan.lanes.bits = plan.inner_bits = 0; plan.lanes.bits < most_bits; plan.lanes.bits++) {
         /* Idle multiprocessors are worth even parts of batches, and room on busy ones is worth whole batches. */
-        const bool has_room = 2 * blocks() <= knob("F_ROOM", REDUCE_BLOCKS) * processors;
-        const bool splits_batch = 2 * blocks() <= knob("F_IDLE", 1) * processors && 4 * inner_items() > batch;
-        if (!splits_batch && steps() < (has_room ? 2 : batches_to_double(plan.lanes.bits, by_rows) * knob("F_DBL", 4) / 4))
+        const bool has_room = 2 * blocks() <= REDUCE_BLOCKS * processors;
+        const bool splits_batch = 2 * blocks() <= processors && 4 * inner_items() > batch;
+        if (!splits_batch && steps() < (has_room ? 2 : batches_to_double(plan.lanes.bits, by_rows)))
             break;
         plan.inner_bits += inner_items() > batch || run_steps() == 1;
     }
     plan.lanes.arrange(by_rows);
 
     /* Once there is a second launch, it may as well put all multiprocessors to work. */
-    int64_t parts = th_min(processors * REDUCE_BLOCKS * WAVES / blocks(), steps() / knob("F_PART", BATCHES_PER_PART));
-    parts = parts > 1 ? th_max(parts, th_min(knob("F_SPREAD", 1) * processors / blocks(), steps())) : 1;
+    int64_t parts = th_min(processors * REDUCE_BLOCKS * WAVES / blocks(), steps() / BATCHES_PER_PART);
+    parts = parts > 1 ? th_max(parts, th_min(2 * processors / blocks(), steps())) : 1;
     plan.run_parts = int(th_min(parts, run_steps()));
     plan.inner_parts = int(parts / plan.run_parts);
 }
@@ -69,7 +68,7 @@ bool has_columns(const ReducePlan &plan, const th_loop &slices)
     for (int d = 1; d < slices.rank; d++)
         are_aligned &= slices.stride[d][TH_SLICE] % COLUMNS == 0;
     return are_aligned && plan.run_count == 1 && slices.stride[0][TH_SLICE] == 1 && slices.size[0] >= FEWEST_COLUMNS &&
-           plan.slice_count <= INT32_MAX && plan.slice_count * plan.length >= int64_t(1) << knob("F_COLS", 19);
+           plan.slice_count <= INT32_MAX && plan.slice_count * plan.length >= int64_t(1) << 19;
 }
 
 THStatus launch_plan(th_call *call, void (*kernel)(ReducePlan), const ReducePlan &plan, int parts, int group)
@@ -83,7 +82,7 @@ THStatus run(th_call *call, ReducePlan &plan, const th_reduce &problem, const Re
     const int processors = multiprocessors(call);
     const int group = kernels.for_columns && has_columns(plan, problem.slices) ? COLUMNS : 1;
     const int64_t short_blocks = th_ceil_div(plan.slice_count, FOLD_THREADS * SHORT_SLICES);
-    if (group == 1 && plan.length < knob("F_SHORT", SHORT_LENGTH) && plan.run_count == 1 && short_blocks >= processors * knob("F_SB", 4) / 4)
+    if (group == 1 && plan.length < SHORT_LENGTH && plan.run_count == 1 && short_blocks >= processors)
         return launch(call, kernels.for_short_slices, {unsigned(short_blocks), FOLD_THREADS}, plan);
     share_slices(plan, problem, processors, group);
 

@@ -8,7 +8,7 @@ namespace thc
 
 constexpr int REDUCE_BLOCKS = 4; /* on each multiprocessor */
 constexpr int SHORT_SLICES = 4;  /* for each thread of reduce_short */
-constexpr int COLUMNS = 8; /* for each thread of reduce_columns */
+constexpr int COLUMNS = 8;       /* for each thread of reduce_columns */
 constexpr int PACKS_IN_BATCH = 4;
 
 /* How many loads a thread has in flight: of 16-byte packs, or of single elements. */

@@ -8,7 +8,6 @@
 #include <cuda_pipeline_primitives.h>
 
 #include "THC/kernels/fold.cuh"
-#include "THC/kernels/knob.cuh"
 #include "core/base/copy.h"
 #include "core/ops/scan.h"
 
@@ -328,7 +327,8 @@ int64_t tree_nodes(const ScanPlan &plan)
 /* Not if there are slices enough for each block to take all the tiles of its own. */
 bool needs_tree(const th_call *call, const ScanPlan &plan, size_t node_bytes)
 {
-    return plan.tiles > 2 && plan.groups < (tree_nodes(plan) * node_bytes <= SMALL_TREE_BYTES ? 4 * SCAN_BLOCKS : 1.5) * multiprocessors(call);
+    return plan.tiles > 2 && plan.groups < (tree_nodes(plan) * node_bytes <= SMALL_TREE_BYTES ? 4 * SCAN_BLOCKS : 1.5) *
+                                               multiprocessors(call);
 }
 
 THStatus launch_scan(th_call *call, const th_scan &problem, void (*kernel)(ScanPlan), void (*short_kernel)(ScanPlan),
@@ -352,8 +352,8 @@ THStatus launch_scan(th_call *call, const th_scan &problem, void (*kernel)(ScanP
 
     /* Few elements are spread over more threads, unless that alone would call for a tree. */
     const int longest = longest_stretch(int(th_width(slices.type[0])));
-    const int64_t threads = int64_t(multiprocessors(call)) * FOLD_THREADS * knob("S_FILL", 2) + 1;
-    const int spread = int(std::clamp<int64_t>(plan.slice_count * plan.length / threads, knob("S_MIN", SHORTEST_STRETCH), longest));
+    const int64_t threads = int64_t(multiprocessors(call)) * FOLD_THREADS + 1;
+    const int spread = int(std::clamp<int64_t>(plan.slice_count * plan.length / threads, SHORTEST_STRETCH, longest));
     share_slices(plan, slices, longest);
     const bool has_tree = needs_tree(call, plan, node_bytes);
     share_slices(plan, slices, spread);
@@ -365,11 +365,12 @@ THStatus launch_scan(th_call *call, const th_scan &problem, void (*kernel)(ScanP
 
     /* A block waits for the slowest load of those before it, so loads had better hit L2. */
     const int blocks_ahead = multiprocessors(call) * 3 / 2;
-    if (plan.groups * plan.tiles > knob("S_PRE", SCAN_BLOCKS) * multiprocessors(call))
+    if (plan.groups * plan.tiles > SCAN_BLOCKS * multiprocessors(call))
         plan.ahead = (int64_t(plan.stretch) << plan.lanes.bits) * ((blocks_ahead + plan.groups / 2) / plan.groups);
     const int64_t words = tree_bytes / sizeof(uint64_t) + 1;
     TH_TRY(th_scratch(call, words, sizeof(uint64_t), &plan.tree));
-    TH_TRY(launch(call, clear_words, {unsigned(th_ceil_div(words, FOLD_THREADS)), FOLD_THREADS}, static_cast<uint64_t *>(plan.tree), words));
+    TH_TRY(launch(call, clear_words, {unsigned(th_ceil_div(words, FOLD_THREADS)), FOLD_THREADS},
+                  static_cast<uint64_t *>(plan.tree), words));
     plan.blocks_begun = reinterpret_cast<uint32_t *>(static_cast<char *>(plan.tree) + tree_bytes);
     return launch(call, kernel, {unsigned(plan.groups * plan.tiles), FOLD_THREADS}, plan);
 }
@@ -409,7 +410,7 @@ THStatus th_cuda_scan(th_call *call, const th_scan *given)
     th_scan in_place = *given;
     in_place.input = in_place.output;
     const bool transposes = innermost_dim(*given->input) != innermost_dim(*given->output) &&
-                            th_count(&given->input->shape) >= COUNT_WORTH_A_COPY << knob("S_COPY", 0);
+                            th_count(&given->input->shape) >= COUNT_WORTH_A_COPY;
     if (transposes)
         TH_TRY(th_copy_view(call, given->output, given->input));
     const th_scan *problem = transposes ? &in_place : given;

@@ -2,15 +2,11 @@
  * and odd elements at its ends, of which a thread takes one at most. */
 #pragma once
 
+#include "THC/kernels/ahead.cuh"
 #include "THC/kernels/words.cuh"
 
 namespace thc
 {
-
-__device__ inline void prefetch(const void *address)
-{
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
-}
 
 /* The same address in global memory, which the compiler then cannot take apart and work out again for each access. */
 template <typename T>
@@ -48,7 +44,8 @@ struct Share {
     unsigned first, step, end, odd, length;
 
     /* The row's first pack would begin at the element `head`. */
-    __device__ Share(unsigned member, unsigned team, unsigned head, unsigned elements) : step(team * N), length(elements)
+    __device__ Share(unsigned member, unsigned team, unsigned head, unsigned elements)
+        : step(team * N), length(elements)
     {
         head = min(head, length);
         first = head + member * N;
@@ -56,14 +53,20 @@ struct Share {
         odd = member < head ? member : end + member - head;
     }
 
-    /* Calls body(place). */
+    /* These call body(place). */
     template <typename Body>
-    __device__ void for_each(Body body) const
+    __device__ void for_each_pack(Body body) const
     {
 #pragma unroll
         for (int i = 0; i < PACKS; i++)
             if (first + i * step < end)
                 body(Place<N>{i, first + i * step});
+    }
+
+    template <typename Body>
+    __device__ void for_each(Body body) const
+    {
+        for_each_pack(body);
         if constexpr (N > 1)
             if (odd < length)
                 body(Place<1>{PACKS, odd});
@@ -80,7 +83,8 @@ struct Share {
         });
     }
 
-    /* Likewise for all places, even empty ones. A value that is set only for some stays live from the kernel's start. */
+    /* Likewise for all places, even empty ones. A value that is set only for some stays live from the kernel's start.
+     */
     template <typename Body>
     __device__ static void for_all_elements(Body body)
     {
@@ -120,7 +124,7 @@ struct Share {
     __device__ void prefetch(const T *row) const
     {
         row = settled(row);
-        for_each([&](auto place) { thc::prefetch(row + place.at); });
+        for_each([&](auto place) { fetch_ahead(row + place.at); });
     }
 
     template <typename T, typename Number>

@@ -3,7 +3,6 @@
 #include <cuda_pipeline_primitives.h>
 
 #include "THC/kernels/exponentials.cuh"
-#include "THC/kernels/knob.cuh"
 #include "THC/kernels/words.cuh"
 #include "core/ops/softmax.h"
 
@@ -29,7 +28,10 @@ struct Softmax {
     th_axis axis;
 
     /* For results, which unlike terms must not lose BFloat16's smallest numbers. */
-    __device__ static Number chance(Number x) { return std::is_same_v<T, __nv_bfloat16> ? __expf(x) : exponential<T>(x); }
+    __device__ static Number chance(Number x)
+    {
+        return std::is_same_v<T, __nv_bfloat16> ? __expf(x) : exponential<T>(x);
+    }
 
     __device__ Number term(Number x, Number g, Number peak) const
     {
@@ -130,7 +132,8 @@ struct Row {
     __device__ void write(const Packs &x, const Packs &g, int first, Number highest, Number factor) const
     {
         for_each(first, [&](int i, int pack) {
-            reinterpret_cast<P *>(op.out + start)[pack] = P::of([&](int k) { return op.result(x[i][k], g[i][k], highest, factor); });
+            reinterpret_cast<P *>(op.out + start)[pack] =
+                P::of([&](int k) { return op.result(x[i][k], g[i][k], highest, factor); });
         });
     }
 };
@@ -213,7 +216,8 @@ constexpr int HELD_ELEMENTS = sizeof(T) < 8 ? 16 : 8;
 /* For a thread that has `count` elements of a slice, `gap` apart. across(value, op) reduces over the threads
  * that have the others. */
 template <typename Op, typename T, typename Gap, typename Across>
-__device__ void hold_elements(const Op &op, T *out, const T *values, const T *gradient, Gap gap, int count, Across across)
+__device__ void hold_elements(const Op &op, T *out, const T *values, const T *gradient, Gap gap, int count,
+                              Across across)
 {
     using Number = typename Op::Number;
     constexpr int HELD = HELD_ELEMENTS<T>;
@@ -253,7 +257,8 @@ template <typename T, typename Move>
 __device__ void for_each_move(const T *model, int count, Move move)
 {
     constexpr int N = Pack<T>::size;
-    const int head = min(count, int(-reinterpret_cast<uintptr_t>(model) / sizeof(T) % N)), tail = count - (count - head) % N;
+    const int head = min(count, int(-reinterpret_cast<uintptr_t>(model) / sizeof(T) % N)),
+              tail = count - (count - head) % N;
     for (int i = head + threadIdx.x * N; i < tail; i += THREADS * N)
         move(i, uint4());
     if (threadIdx.x < head + count - tail)
@@ -275,7 +280,8 @@ __device__ T *fetch(char *buffer, const T *from, int count)
     return to;
 }
 
-/* A block passes `rows` consecutive rows through shared memory, where teams of 2^team_bits take them element by element. */
+/* A block passes `rows` consecutive rows through shared memory, where teams of 2^team_bits take them element by
+ * element. */
 template <typename Op>
 __global__ __launch_bounds__(THREADS) void short_rows(const Op op, int team_bits, int rows, int buffer_bytes)
 {
@@ -283,7 +289,8 @@ __global__ __launch_bounds__(THREADS) void short_rows(const Op op, int team_bits
     extern __shared__ __align__(16) char buffers[];
     const int length = int(op.axis.length), team = 1 << team_bits, member = threadIdx.x & (team - 1);
     const int64_t first_row = int64_t(blockIdx.x) * rows, start = first_row * length;
-    const int count = int(th_min(rows, op.axis.outer - first_row)) * length, own = (length - member + team - 1) >> team_bits;
+    const int count = int(th_min(rows, op.axis.outer - first_row)) * length,
+              own = (length - member + team - 1) >> team_bits;
     await_turn();
     T *x = fetch(buffers, op.values + start, count), *out = op.out + start;
     const T *g = Op::backward ? fetch(buffers + buffer_bytes, op.gradient + start, count) : x;
@@ -427,7 +434,7 @@ THStatus run_in_two_passes(th_call *call, const Op &op)
 /* How many threads each slice can have before the device is busy enough. */
 int64_t spare_threads(const th_call *call, th_axis axis)
 {
-    return int64_t(multiprocessors(call)) * knob("M_SPARE", 512) / (axis.outer * axis.inner);
+    return int64_t(multiprocessors(call)) * 512 / (axis.outer * axis.inner);
 }
 
 /* How many threads hold a slice element by element, up to `limit`. */
@@ -443,7 +450,7 @@ THStatus run_short_rows(th_call *call, const Op &op)
 {
     constexpr int N = Pack<typename Op::Element>::size, PER_THREAD = 4 * N;
     const int length = int(op.axis.length), team = holders(call, op, WARP), teams = THREADS / team;
-    const int64_t turns = th_min(PER_THREAD * team / length, op.axis.outer / (teams * knob("M_TURN", 8) * multiprocessors(call)));
+    const int64_t turns = th_min(PER_THREAD * team / length, op.axis.outer / (teams * 8 * multiprocessors(call)));
     const int rows = teams * int(th_max(turns, 1)), buffer_bytes = (rows * length / N + 2) * 16;
     const Grid grid = {unsigned(th_ceil_div(op.axis.outer, rows)), THREADS,
                        size_t(Op::backward ? 2 : 1) * buffer_bytes};
@@ -456,9 +463,10 @@ THStatus run_columns(th_call *call, const Op &op, bool aligned)
     using T = typename Op::Element;
     constexpr int COLUMNS = sizeof(T) < 8 ? 4 : 2;
     const int64_t slices = op.axis.outer * op.axis.inner;
-    const int depth = holders(call, op, THREADS / power_of_two_for(op.axis.inner, knob("M_WIDTH", 64) / sizeof(T))), width = THREADS / depth;
+    const int depth = holders(call, op, THREADS / power_of_two_for(op.axis.inner, 64 / sizeof(T))),
+              width = THREADS / depth;
     const bool has_packs = aligned && op.axis.inner % COLUMNS == 0;
-    if (op.axis.length <= depth * HELD_ELEMENTS<T> && slices <= INT32_MAX - THREADS && !(has_packs && knob("M_PACKS", 0)))
+    if (op.axis.length <= depth * HELD_ELEMENTS<T> && slices <= INT32_MAX - THREADS)
         return launch(call, short_columns<Op>, {unsigned(th_ceil_div(slices, width)), THREADS}, op,
                       Divider(op.axis.inner), __builtin_ctz(width));
     return has_packs ? run_in_two_passes<COLUMNS>(call, op) : run_in_two_passes<1>(call, op);
@@ -469,16 +477,18 @@ THStatus run_in_registers(th_call *call, const Op &op)
 {
     constexpr int N = Pack<typename Op::Element>::size;
     const int all = int(th_ceil_div(op.axis.length, N));
-    const bool is_clustered = has_hopper_code(call) && all > HELD_PACKS * knob("M_ALONE", MAX_THREADS / 2);
+    const bool is_clustered = has_hopper_code(call) && all > HELD_PACKS * MAX_THREADS / 2;
     const int blocks = is_clustered ? int(th_min(th_ceil_div(all, HELD_PACKS * THREADS), MAX_CLUSTER)) : 1;
     const int packs = is_clustered ? int(th_ceil_div(all, blocks * WARP)) * WARP : all;
     const int pieces = int(th_ceil_div(all, packs));
-    const int least = int(th_max(th_ceil_div(packs, HELD_PACKS), th_min(spare_threads(call, op.axis) / pieces, min(packs, MAX_THREADS))));
+    const int least = int(
+        th_max(th_ceil_div(packs, HELD_PACKS), th_min(spare_threads(call, op.axis) / pieces, min(packs, MAX_THREADS))));
     /* The threads of a team should cover whole sectors, and better whole cache lines. */
     const int wide = power_of_two_for(packs > 2 ? packs / 2 : packs, 8);
     const int team = least > WARP ? int(th_ceil_div(least, WARP)) * WARP : max(power_of_two_for(least, WARP), wide);
     const int teams = team > WARP ? 1 : THREADS / 2 / team;
-    const Grid grid = {unsigned(th_ceil_div(op.axis.outer, teams) * pieces), unsigned(teams * team), 0, unsigned(pieces)};
+    const Grid grid = {unsigned(th_ceil_div(op.axis.outer, teams) * pieces), unsigned(teams * team), 0,
+                       unsigned(pieces)};
     return launch(call, rows_in_registers<Op>, grid, op, Divider(team), teams, Divider(pieces), packs * N);
 }
 

@@ -242,16 +242,18 @@ THStatus run_passes(th_call *call, const Slices &slices, bool in_place, void *de
     for (int p = 0; p < passes; p++) {
         const Pass::Buffer from = p > 0 ? buffer[(p - 1) % 2] : Pass::Buffer{},
                            to = p < passes - 1 ? buffer[p % 2] : Pass::Buffer{};
-        TH_TRY(launch(call, kernel, grid, slices,
-                      {p, p % int(sizeof(Bits)), tiles, in_place, !dense_values, totals, tiles_begun + p, notes, from, to}));
+        TH_TRY(launch(
+            call, kernel, grid, slices,
+            {p, p % int(sizeof(Bits)), tiles, in_place, !dense_values, totals, tiles_begun + p, notes, from, to}));
     }
     return TH_OK;
 }
 
 enum ModeStep { FIND_LONGEST, FIND_FIRST, FIND_INDEX, WRITE_MODE };
 
-/* `sorted` has each slice's values in order. Each slice has three records, which only grow: the length of its longest run,
- * and the distances to its end from the start of the first such run, and from the first of those values in the input. */
+/* `sorted` has each slice's values in order. Each slice has three records, which only grow: the length of its longest
+ * run, and the distances to its end from the start of the first such run, and from the first of those values in the
+ * input. */
 template <typename Bits>
 __global__ void __launch_bounds__(THREADS)
     find_mode(const __grid_constant__ Slices slices, const Bits *sorted, Counter *records, int parts, int step)
@@ -291,7 +293,8 @@ THStatus sort_long(th_call *call, const th_ordering &slices, bool in_place)
     const bool wide = in_place || slices.length > UINT32_MAX;
     return with_width(slices.loop.type[TH_ORDER_INPUT], [&](auto zero) {
         using Bits = decltype(zero);
-        return (wide ? run_passes<Bits, uint64_t> : run_passes<Bits, uint32_t>)(call, Slices(slices), in_place, nullptr);
+        return (wide ? run_passes<Bits, uint64_t> : run_passes<Bits, uint32_t>)(call, Slices(slices), in_place,
+                                                                                nullptr);
     });
 }
 
@@ -309,7 +312,8 @@ THStatus mode_long(th_call *call, const th_ordering &slices)
         TH_TRY((run_passes<Bits, uint32_t>)(call, Slices(sorting), false, sorted));
         const auto kernel = find_mode<Bits>;
         for (const int step : {FIND_LONGEST, FIND_FIRST, FIND_INDEX})
-            TH_TRY(launch(call, kernel, {unsigned(count * parts), THREADS}, Slices(slices), sorted, records, parts, step));
+            TH_TRY(
+                launch(call, kernel, {unsigned(count * parts), THREADS}, Slices(slices), sorted, records, parts, step));
         return launch(call, kernel, {unsigned(count), 1}, Slices(slices), sorted, records, 1, WRITE_MODE);
     });
 }

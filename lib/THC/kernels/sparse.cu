@@ -3,8 +3,6 @@
  */
 #include "THC/kernels/common.cuh"
 #include "core/ops/sparse.h"
-#include <cstdlib> // KNOB
-static inline int knob(const char *name, int otherwise) { const char *v = getenv(name); return v ? atoi(v) : otherwise; } // KNOB
 
 namespace thc
 {
@@ -131,7 +129,7 @@ THStatus multiply(th_call *call, const th_sparse_product &p)
     constexpr int N = is_floating<T> ? Pack<T>::size : 1;
     const bool packed = p.width % N == 0 && is_aligned(p.dense, 16) && is_aligned(p.result, 16);
     /* Shorter chunks have more carries, but fill the device. */
-    const int64_t ENOUGH_THREADS = 1 << 17, SHORTEST = knob("PW_CHUNK", 16);
+    const int64_t ENOUGH_THREADS = 1 << 17, SHORTEST = 16;
     int length = 64;
     while (length > SHORTEST && p.entries / length * (packed ? p.width / N : p.width) < ENOUGH_THREADS)
         length /= 2;
@@ -139,7 +137,8 @@ THStatus multiply(th_call *call, const th_sparse_product &p)
     sum_t<T> *carries = nullptr;
     TH_TRY(th_scratch(call, sums, sizeof *carries, &carries));
     TH_TRY(THC_STATUS(cudaMemsetAsync(p.result, 0, p.height * p.width * sizeof(T), thc_stream(call))));
-    TH_TRY(launch(call, packed ? multiply_chunks<T, N> : multiply_chunks<T, 1>, grid_for(packed ? sums / N : sums), p, length, carries));
+    TH_TRY(launch(call, packed ? multiply_chunks<T, N> : multiply_chunks<T, 1>, grid_for(packed ? sums / N : sums), p,
+                  length, carries));
     return launch(call, add_carries<T>, grid_for(sums), p, length, carries);
 }
 

@@ -3,9 +3,6 @@
 
 #include "THC/kernels/tiles.cuh"
 
-#include <cstdlib> // KNOB
-static int knob(const char *name, int otherwise) { const char *v = getenv(name); return v ? atoi(v) : otherwise; } // KNOB
-
 namespace thc
 {
 namespace
@@ -96,7 +93,7 @@ struct Sides {
 /* Short runs on either side would leave much of a tile empty, and are so few to a warp that the cache serves. */
 bool is_worth_turning(const th_loop &loop, int input)
 {
-    const int64_t MIN_RUN = knob("PW_RUN", 12);
+    const int64_t MIN_RUN = 12;
     int64_t run = 1;
     for (int d = 0; d < closest_dim(loop, input); d++)
         run *= loop.size[d];
@@ -159,8 +156,8 @@ THStatus launch_tiles(th_call *call, const th_loop &loop, int per_thread, int co
     int64_t blocks[2];
     for (const int side : {A, B})
         blocks[side] = th_ceil_div(sides.length[side], 1 << plan.shift[side]);
-    const int64_t spare = blocks[A] * blocks[B] * copies / (multiprocessors(call) * knob("PW_BLOCKS", 8));
-    const int64_t most = std::clamp<int64_t>(spare, 1, th_min(knob("PW_ROUNDS", 4), TILE_THREADS >> plan.shift[B]));
+    const int64_t spare = blocks[A] * blocks[B] * copies / (multiprocessors(call) * 8);
+    const int64_t most = std::clamp<int64_t>(spare, 1, th_min(4, TILE_THREADS >> plan.shift[B]));
     const int64_t rounds = th_ceil_div(blocks[B], th_ceil_div(blocks[B], most));
     blocks[B] = th_ceil_div(blocks[B], rounds);
     plan.span[A] = 1 << plan.shift[A];

@@ -24,6 +24,15 @@ struct Words {
             return __uint_as_float(k % 2 ? words.at[k / 2] & 0xFFFF0000 : words.at[k / 2] << 16);
     }
 
+    /* Has the elements taken apart again for what follows, where the compiler would keep them in twice the registers.
+     */
+    __device__ void keep_packed()
+    {
+        if constexpr (paired)
+            for (uint32_t &word : words.at)
+                asm volatile("" : "+r"(word));
+    }
+
     __device__ static Words load(const T *from) { return *reinterpret_cast<const Words *>(from); }
 
     /* From an address that is aligned only for an element. */
@@ -57,7 +66,10 @@ struct Words {
         return result;
     }
 
-    __device__ void store(T *to) const { *reinterpret_cast<Words *>(to) = *this; }
+    __device__ void store(T *to) const
+    {
+        *reinterpret_cast<Words *>(to) = *this;
+    }
 
     template <typename Value>
     __device__ static void store(T *to, Value value)

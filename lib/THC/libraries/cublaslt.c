@@ -1,8 +1,6 @@
 #include "THC/libraries/cublaslt.h"
 
 #include <cublasLt.h>
-#include <stdio.h>
-#include <time.h>
 
 #include "THC/libraries/cublas.h"
 #include "THC/libraries/gemm.h"
@@ -90,7 +88,7 @@ static bool takes_matrices(task *t, int which, th_matrices m, int64_t rows, int6
 
 static bool takes_addends(task *t, const struct th_product *p)
 {
-    const bool is_bias = thc_addend_is_bias(p) && !getenv("P_NO_BIAS");
+    const bool is_bias = thc_addend_is_bias(p);
     const th_matrices bias = is_bias ? p->addend : p->bias;
     t->beta = is_bias ? 0 : p->beta.f;
     if (bias.data) {
@@ -111,8 +109,6 @@ static bool takes_activation(task *t, const struct th_product *p)
     }
     if (p->activation != TH_ACTIVATION_GELU_TANH || !th_is_narrow(p->type) || (p->is_backward && t->form.epilogue))
         return !p->activation;
-    if (getenv(p->is_backward ? "P_NO_DGELU" : p->sums.data ? "P_NO_AUX" : "P_NO_GELU"))
-        return false;
     t->form.epilogue |= p->is_backward ? CUBLASLT_EPILOGUE_DGELU
                         : p->sums.data ? CUBLASLT_EPILOGUE_GELU_AUX
                                        : CUBLASLT_EPILOGUE_GELU;
@@ -124,8 +120,6 @@ static bool takes_factors_sums(task *t, const struct th_product *p)
 {
     if (!p->row_sums == !p->column_sums)
         return !p->row_sums;
-    if (getenv("P_NO_BGRAD"))
-        return false;
     t->form.epilogue = p->row_sums ? CUBLASLT_EPILOGUE_BGRADA : CUBLASLT_EPILOGUE_BGRADB;
     set_operand(t, VECTOR, (th_gemm_operand){.data = (char *)(p->row_sums ? p->row_sums : p->column_sums)});
     return true;
@@ -144,7 +138,8 @@ static bool makes_task(const th_call *call, const struct th_product *p, task *t)
                          .n = (int)p->columns,
                          .k = (int)p->depth},
                 .alpha = p->alpha.f};
-    const bool fits = takes_matrices(t, A, p->a, p->rows, p->depth) && takes_matrices(t, B, p->b, p->depth, p->columns) &&
+    const bool fits = takes_matrices(t, A, p->a, p->rows, p->depth) &&
+                      takes_matrices(t, B, p->b, p->depth, p->columns) &&
                       takes_matrices(t, D, p->c, p->rows, p->columns) && takes_addends(t, p) &&
                       takes_activation(t, p) && takes_factors_sums(t, p);
     t->form.adds = t->beta != 0;
@@ -215,7 +210,7 @@ static THStatus state_preference(const th_call *call, const form *f, cublasLtMat
 {
     const bool is_narrow = f->result_type == CUDA_R_16F || f->result_type == CUDA_R_16BF;
     TRY_LT(MatmulPreferenceInit_internal, preference, sizeof *preference);
-    SET(MatmulPreference, preference, MATMUL_PREF_MAX_WORKSPACE_BYTES, uint64_t, getenv("P_NO_WS") && f->k <= 4096 ? 0 : thc_most_blas_workspace(call));
+    SET(MatmulPreference, preference, MATMUL_PREF_MAX_WORKSPACE_BYTES, uint64_t, thc_most_blas_workspace(call));
     SET(MatmulPreference, preference, MATMUL_PREF_REDUCTION_SCHEME_MASK, uint32_t,
         is_narrow ? CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE : CUBLASLT_REDUCTION_SCHEME_MASK);
     for (int which = A; which <= D; which++)
@@ -224,47 +219,18 @@ static THStatus state_preference(const th_call *call, const form *f, cublasLtMat
     return TH_OK;
 }
 
-/*KNOB*/
-void THC_sleep(THCState *state, int64_t cycles);
-static void knob_tune(th_call *call, const context *c, const task *t, description *d, plan *p, cublasLtMatmulPreference_t pref)
-{
-    cublasLtMatmulHeuristicResult_t found[8];
-    int count = 0;
-    struct timespec t0, t1; clock_gettime(CLOCK_MONOTONIC, &t0);
-    lt.MatmulAlgoGetHeuristic(c->handle, &d->operation, &d->layouts[A], &d->layouts[B], &d->layouts[C], &d->layouts[D], pref, 8, found, &count);
-    cudaEvent_t e[2]; cudaEventCreate(e); cudaEventCreate(e + 1);
-    const form *f = &t->form;
-    fprintf(stderr, "tune m%d n%d k%d b%d t%d%d epi%d add%d res%d:", f->m, f->n, f->k, f->batches, f->operands[A].transposed, f->operands[B].transposed, f->epilogue, f->adds, f->result_type);
-    float best = 1e9; const int reps = (double)f->m * f->n * f->k > 1e11 ? 2 : 6;
-    for (int i = 0; i < count; i++) {
-        plan q = *p; q.algorithm = found[i].algo; q.workspace_bytes = found[i].workspaceSize;
-        if (run(call, c, t, d, &q) != TH_OK) continue;
-        THC_sleep(call->state, 300000);
-        cudaEventRecord(e[0], thc_stream(call));
-        for (int r = 0; r < reps; r++) run(call, c, t, d, &q);
-        cudaEventRecord(e[1], thc_stream(call)); cudaEventSynchronize(e[1]);
-        float ms; cudaEventElapsedTime(&ms, e[0], e[1]);
-        fprintf(stderr, " %.1f%s", ms * 1000 / reps, q.workspace_bytes > 4096 ? "W" : q.workspace_bytes ? "w" : "");
-        if (ms < best * 0.98) best = ms, *p = q;
-    }
-    clock_gettime(CLOCK_MONOTONIC, &t1);
-    fprintf(stderr, " (%.0f ms)\n", (t1.tv_sec - t0.tv_sec) * 1e3 + (t1.tv_nsec - t0.tv_nsec) * 1e-6);
-}
-/*END*/
-
 static THStatus make_plan(th_call *call, const context *c, const task *t, description *d, plan *p)
 {
     cublasLtMatmulPreferenceOpaque_t preference;
     TH_TRY(state_preference(call, &t->form, &preference));
     cublasLtMatmulHeuristicResult_t best = {0};
     int count = 0;
-    const cublasStatus_t status = lt.MatmulAlgoGetHeuristic(c->handle, &d->operation, &d->layouts[A], &d->layouts[B],
-                                                            &d->layouts[C], &d->layouts[D], &preference, 1, &best, &count);
+    const cublasStatus_t status =
+        lt.MatmulAlgoGetHeuristic(c->handle, &d->operation, &d->layouts[A], &d->layouts[B], &d->layouts[C],
+                                  &d->layouts[D], &preference, 1, &best, &count);
     if (status != CUBLAS_STATUS_NOT_SUPPORTED && status != CUBLAS_STATUS_INVALID_VALUE)
         TH_TRY(THC_BLAS_STATUS(status));
     *p = (plan){t->form, 0, status == CUBLAS_STATUS_SUCCESS && count > 0, best.algo, best.workspaceSize};
-    if (getenv("P_TUNE") && !thc_is_capturing(thc_stream(call)) && !(t->form.adds && t->form.in_place))
-        knob_tune(call, c, t, d, p, &preference);
     return TH_OK;
 }
 

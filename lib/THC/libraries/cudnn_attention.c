@@ -3,7 +3,6 @@
 #include "THC/libraries/cudnn_attention.h"
 
 #include <math.h>
-#include <stdlib.h> // KNOB
 
 #include "TH/THGeneral.h"
 #include "THC/libraries/cudnn_graph.h"
@@ -63,7 +62,7 @@ const char *thc_cudnn_objection(th_call *call, const struct th_attention *p)
         return "its gradients do not repeat bit for bit";
     if (is_masked && th_is_causal(p) && p->reach > 0)
         return "it takes no mask with causality from the end";
-    if (is_masked && p->backward && !getenv("K_MASKED"))
+    if (is_masked && p->backward)
         return "its masked gradients are wrong for some shapes";
     return NULL;
 }

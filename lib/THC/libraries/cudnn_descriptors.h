@@ -19,12 +19,13 @@ extern struct thc_dnn {
 /* Fills that table, or fails with TH_UNAVAILABLE. */
 THStatus thc_load_cudnn(void);
 
-enum { MOST_PARTS = 192, MOST_OPERATIONS = 48, REASON_BYTES = 256 };
+enum { MOST_PARTS = 256, MOST_OPERATIONS = 48, REASON_BYTES = 256 };
 
 typedef cudnnBackendDescriptor_t descriptor;
 
 /* Descriptors that are made together and destroyed together, and the first failure among them. */
 struct thc_graph {
+    const thc_graph_settings *settings;
     const thc_layout *layouts;
     descriptor parts[MOST_PARTS], operations[MOST_OPERATIONS], operands[THC_GRAPH_OPERANDS];
     int part_count, operation_count;

@@ -9,13 +9,13 @@
 #if CUDNN_VERSION >= THC_GRAPH_VERSION
 #define THC_HAS_CUDNN_GRAPHS
 
-#include "core/base/call.h"
+#include "core/ops/convolve.h"
 
 enum { THC_GRAPH_OPERANDS = 20 };
 
-/* It has no padding bytes, so memcmp compares it. */
+/* Of four dimensions, or five if it has a fifth size. It has no padding bytes, so memcmp compares it. */
 typedef struct {
-    int64_t size[4], stride[4];
+    int64_t size[5], stride[5];
     cudnnDataType_t type;
     int by_value; /* one number, on the host */
 } thc_layout;
@@ -33,6 +33,12 @@ static inline thc_layout thc_transposed_layout(thc_layout l)
                         false};
 }
 
+/* Nor has this. */
+typedef struct {
+    int64_t padding[3], stride[3], dilation[3];    /* of a convolution */
+    uint32_t shunned_numerics, shunned_behaviours; /* a bit for each of cuDNN's notes that rules an engine out */
+} thc_graph_settings;
+
 typedef struct thc_graph thc_graph;
 
 typedef struct {
@@ -40,9 +46,10 @@ typedef struct {
     thc_layout layout;
 } thc_node;
 
-/* A graph follows from its operands' layouts alone. An operand that it does not have is all zeros. */
+/* A graph follows from its settings and its operands' layouts. An operand that it does not have is all zeros. */
 typedef struct {
     void (*describe)(thc_graph *graph, const thc_layout layouts[THC_GRAPH_OPERANDS]);
+    thc_graph_settings settings;
     thc_layout layouts[THC_GRAPH_OPERANDS];
     void *data[THC_GRAPH_OPERANDS]; /* aligned to 16 bytes, unless by value */
     int64_t most_workspace;         /* in bytes */
@@ -58,6 +65,8 @@ thc_node thc_virtual(thc_graph *graph, thc_layout layout);
 thc_node thc_matmul(thc_graph *graph, thc_node y, thc_node a, thc_node b);
 thc_node thc_reduction(thc_graph *graph, thc_node y, cudnnReduceTensorOp_t how, thc_node x);
 thc_node thc_reshape(thc_graph *graph, thc_node y, thc_node x);
+/* Computes the operand `wanted` from the two others, which are numbered likewise. */
+void thc_convolution(thc_graph *graph, th_convolved wanted);
 /* Each element's index along `axis`. */
 thc_node thc_indices(thc_graph *graph, thc_node x, int64_t axis);
 /* It computes in the type of `y`, or Float for a narrow one. `inputs` end with a zeroed node, unless there are three.

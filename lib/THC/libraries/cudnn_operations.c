@@ -5,12 +5,17 @@
 
 #include <stdlib.h>
 
+static int64_t rank_of(const thc_layout *l)
+{
+    return l->size[4] ? 5 : 4;
+}
+
 static descriptor make_tensor(thc_graph *g, const thc_layout *l, int64_t id, bool is_virtual)
 {
-    return MAKE(g, TENSOR, ONE(TENSOR_DATA_TYPE, DATA_TYPE, l->type), MANY(TENSOR_DIMENSIONS, INT64, 4, l->size),
-                MANY(TENSOR_STRIDES, INT64, 4, l->stride), ONE(TENSOR_UNIQUE_ID, INT64, id),
-                ONE(TENSOR_BYTE_ALIGNMENT, INT64, (int64_t)16), ONE(TENSOR_IS_VIRTUAL, BOOLEAN, is_virtual),
-                ONE(TENSOR_IS_BY_VALUE, BOOLEAN, (bool)l->by_value));
+    return MAKE(g, TENSOR, ONE(TENSOR_DATA_TYPE, DATA_TYPE, l->type),
+                MANY(TENSOR_DIMENSIONS, INT64, rank_of(l), l->size), MANY(TENSOR_STRIDES, INT64, rank_of(l), l->stride),
+                ONE(TENSOR_UNIQUE_ID, INT64, id), ONE(TENSOR_BYTE_ALIGNMENT, INT64, (int64_t)16),
+                ONE(TENSOR_IS_VIRTUAL, BOOLEAN, is_virtual), ONE(TENSOR_IS_BY_VALUE, BOOLEAN, (bool)l->by_value));
 }
 
 thc_node thc_operand(thc_graph *g, int operand)
@@ -57,6 +62,35 @@ thc_node thc_reshape(thc_graph *g, thc_node y, thc_node x)
     return add_operation(g, y,
                          MAKE(g, OPERATION_RESHAPE, PART(OPERATION_RESHAPE_XDESC, x.descriptor),
                               PART(OPERATION_RESHAPE_YDESC, y.descriptor)));
+}
+
+void thc_convolution(thc_graph *g, th_convolved wanted)
+{
+    const thc_node images = thc_operand(g, TH_IMAGES), filters = thc_operand(g, TH_FILTERS),
+                   features = thc_operand(g, TH_FEATURES);
+    const thc_graph_settings *s = g->settings;
+    const int64_t dims = rank_of(&images.layout) - 2;
+    const bool is_double = images.layout.type == CUDNN_DATA_DOUBLE;
+    descriptor how = MAKE(
+        g, CONVOLUTION,
+        ONE(CONVOLUTION_COMP_TYPE, DATA_TYPE, (cudnnDataType_t)(is_double ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT)),
+        ONE(CONVOLUTION_CONV_MODE, CONVOLUTION_MODE, (cudnnConvolutionMode_t)CUDNN_CROSS_CORRELATION),
+        MANY(CONVOLUTION_SPATIAL_DIMS, INT64, 1, &dims), MANY(CONVOLUTION_PRE_PADDINGS, INT64, dims, s->padding),
+        MANY(CONVOLUTION_POST_PADDINGS, INT64, dims, s->padding), MANY(CONVOLUTION_DILATIONS, INT64, dims, s->dilation),
+        MANY(CONVOLUTION_FILTER_STRIDES, INT64, dims, s->stride));
+#define FACTOR(name, value) (is_double ? ONE(name, DOUBLE, (double)(value)) : ONE(name, FLOAT, (float)(value)))
+#define PASS(kind, pass, x, w, y)                                                              \
+    MAKE(g, OPERATION_CONVOLUTION_##kind, PART(OPERATION_CONVOLUTION_##pass##_CONV_DESC, how), \
+         PART(OPERATION_CONVOLUTION_##pass##_##x, images.descriptor),                          \
+         PART(OPERATION_CONVOLUTION_##pass##_##w, filters.descriptor),                         \
+         PART(OPERATION_CONVOLUTION_##pass##_##y, features.descriptor),                        \
+         FACTOR(OPERATION_CONVOLUTION_##pass##_ALPHA, 1), FACTOR(OPERATION_CONVOLUTION_##pass##_BETA, 0))
+    add_operation(g, features,
+                  wanted == TH_FEATURES ? PASS(FORWARD, FORWARD, X, W, Y)
+                  : wanted == TH_IMAGES ? PASS(BACKWARD_DATA, BWD_DATA, DX, W, DY)
+                                        : PASS(BACKWARD_FILTER, BWD_FILTER, X, DW, DY));
+#undef PASS
+#undef FACTOR
 }
 
 static thc_node add_pointwise(thc_graph *g, thc_node y, cudnnPointwiseMode_t mode, cudnnDataType_t computed,

@@ -11,10 +11,11 @@
 #include "THC/runtime/capture.h"
 #include "THC/runtime/platform.h"
 
-enum { MOST_CANDIDATES = 16, PLANS = 64, COMPILER_STACK = 4 << 20 };
+enum { MOST_CANDIDATES = 32, PLANS = 256, COMPILER_STACK = 4 << 20 };
 
 typedef struct {
     __typeof__(((thc_graph_task *)0)->describe) describe; /* NULL if the place is free */
+    thc_graph_settings settings;
     thc_layout layouts[THC_GRAPH_OPERANDS];
     descriptor descriptor; /* NULL if cuDNN declined */
     int64_t workspace_bytes;
@@ -29,7 +30,34 @@ typedef struct {
     plan plans[PLANS];
 } context;
 
-/* Takes the first of the engines that cuDNN ranks which builds within the limit. */
+static uint32_t notes_on(thc_graph *g, descriptor engine, cudnnBackendAttributeName_t name,
+                         cudnnBackendAttributeType_t type)
+{
+    int notes[32];
+    int64_t count = 0;
+    uint32_t bits = 0;
+    if (DNN(g, BackendGetAttribute, engine, name, type, TH_COUNT_OF(notes), &count, notes))
+        for (int i = 0; i < th_min(count, TH_COUNT_OF(notes)); i++)
+            bits |= notes[i] < 32 ? 1U << notes[i] : 0;
+    return bits;
+}
+
+static bool is_shunned(thc_graph *g, descriptor candidate)
+{
+    const thc_graph_settings *s = g->settings;
+    if (!s->shunned_numerics && !s->shunned_behaviours)
+        return false;
+    descriptor engine = thc_dnn_create(g, CUDNN_BACKEND_ENGINE_DESCRIPTOR);
+    int64_t one = 0;
+    (void)DNN(g, BackendGetAttribute, candidate, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &one,
+              &engine);
+    if (notes_on(g, engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE) & s->shunned_numerics ||
+        notes_on(g, engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE) & s->shunned_behaviours)
+        snprintf(g->failure, REASON_BYTES, "its engines are ruled out");
+    return g->failure[0];
+}
+
+/* Takes the first of the engines that cuDNN ranks which is allowed and builds within the limit. */
 static void choose_engine(const context *c, thc_graph *g, descriptor whole, int64_t most_workspace, plan *p)
 {
     descriptor ranking = MAKE(g, ENGINEHEUR, PART(ENGINEHEUR_OPERATION_GRAPH, whole),
@@ -44,6 +72,8 @@ static void choose_engine(const context *c, thc_graph *g, descriptor whole, int6
     snprintf(g->failure, REASON_BYTES, "it has no engine for this graph");
     for (int i = 0; i < th_min(count, MOST_CANDIDATES) && !p->descriptor; i++) {
         g->failure[0] = '\0';
+        if (is_shunned(g, candidates[i]))
+            continue;
         descriptor built = MAKE(g, EXECUTION_PLAN, ONE(EXECUTION_PLAN_HANDLE, HANDLE, c->handle),
                                 PART(EXECUTION_PLAN_ENGINE_CONFIG, candidates[i]));
         if (!DNN(g, BackendGetAttribute, built, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1, &one,
@@ -56,15 +86,15 @@ static void choose_engine(const context *c, thc_graph *g, descriptor whole, int6
     }
 }
 
-/* It compiles kernels, which takes most of a second. cuDNN's cache of them cannot be used: in 9.19, a plan that finds
- * its attention kernel there runs it with the sizes of the plan that put it there. */
+/* It may compile kernels, which takes most of a second. cuDNN's cache of them cannot be used: in 9.19, a plan that
+ * finds its attention kernel there runs it with the sizes of the plan that put it there. */
 static void make_plan(const context *c, const thc_graph_task *task, plan *p)
 {
-    thc_graph g = {.layouts = task->layouts};
+    thc_graph g = {.settings = &task->settings, .layouts = task->layouts};
     task->describe(&g, task->layouts);
     descriptor whole = MAKE(&g, OPERATIONGRAPH, ONE(OPERATIONGRAPH_HANDLE, HANDLE, c->handle),
                             MANY(OPERATIONGRAPH_OPS, BACKEND_DESCRIPTOR, g.operation_count, g.operations));
-    *p = (plan){.describe = task->describe};
+    *p = (plan){.describe = task->describe, .settings = task->settings};
     memcpy(p->layouts, task->layouts, sizeof p->layouts);
     choose_engine(c, &g, whole, task->most_workspace, p);
     memcpy(p->failure, g.failure, sizeof p->failure);
@@ -123,7 +153,8 @@ static THStatus find_plan(th_call *call, context *c, const thc_graph_task *task,
 {
     plan *idlest = c->plans;
     for (plan *p = c->plans; p < c->plans + PLANS; p++) {
-        if (p->describe == task->describe && memcmp(p->layouts, task->layouts, sizeof p->layouts) == 0) {
+        if (p->describe == task->describe && memcmp(p->layouts, task->layouts, sizeof p->layouts) == 0 &&
+            memcmp(&p->settings, &task->settings, sizeof p->settings) == 0) {
             *found = p;
             return TH_OK;
         }

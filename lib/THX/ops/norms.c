@@ -271,7 +271,8 @@ static void add_norm(THXScope *s, THXTensor *result, THXTensor *sum, THXTensor *
     const output rstds = output_for(s, rstd, "rstd", &l->statistics, wide, &l->rows, wide);
     eps = centred ? eps : rms_epsilon(eps, type);
 
-#define ARGUMENTS OUT(y.written), OUT(total.written), OUT(means.written), OUT(rstds.written), IN(x), IN(other), IN(w), IN(b)
+#define ARGUMENTS \
+    OUT(y.written), OUT(total.written), OUT(means.written), OUT(rstds.written), IN(x), IN(other), IN(w), IN(b)
     if (thx_count(&input->shape) == 0) {
         set_if_wanted(s, means, 0);
         set_if_wanted(s, rstds, NAN);

@@ -287,9 +287,10 @@ static THXTensor *activated(THXScope *s, const THXTensor *sums, const char *name
 static THXTensor *times_slope(THXScope *s, THXTensor *gradient, const THXTensor *sums, const char *name)
 {
     const THActivation kind = activation_named(s, name);
-    return kind == TH_ACTIVATION_NONE   ? gradient
-           : kind == TH_ACTIVATION_RELU ? thx_relu_backward(s, gradient, sums)
-                                        : thx_gelu_backward(s, gradient, sums, kind == TH_ACTIVATION_GELU ? "none" : "tanh");
+    return kind == TH_ACTIVATION_NONE ? gradient
+           : kind == TH_ACTIVATION_RELU
+               ? thx_relu_backward(s, gradient, sums)
+               : thx_gelu_backward(s, gradient, sums, kind == TH_ACTIVATION_GELU ? "none" : "tanh");
 }
 
 /* A view, if the tensor is contiguous. NULL stays NULL. */

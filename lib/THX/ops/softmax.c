@@ -215,7 +215,8 @@ static void cross_entropy(THXScope *s, THXTensor *result, const THXTensor *input
     if (reduction == THX_REDUCE_NONE)
         unreduced_loss(s, result, &c, ignore_index);
     else
-        DELIVER(result, thx_converted(s, reduced_loss(s, &c, NULL, reduction, ignore_index), input->type), THX_SAME_TYPE);
+        DELIVER(result, thx_converted(s, reduced_loss(s, &c, NULL, reduction, ignore_index), input->type),
+                THX_SAME_TYPE);
 }
 
 static void fused_cross_entropy(THXScope *s, THXTensor *loss, THXTensor *log_sum_exp, const THXTensor *input,
@@ -276,6 +277,7 @@ static void cross_entropy_into_gradient(THXScope *s, THXTensor *loss, const THXT
     const THXTensor *divisor = divisor_of(s, &c, reduction, ignore_index), *losses = room_for_losses(s, &c);
     const THXTensor *out = OUTPUT(loss, &c.loss_shape, grad_output->type, THX_SAME_TYPE);
     write_slopes(s, c.logits, losses, &c, target_scales(s, &c, grad_output, divisor), NULL, ignore_index);
+    s->is_spent = thx_ok(s);
     thx_assign(s, out, reduced(s, &c, losses, reduction, divisor));
 }
 

@@ -37,7 +37,8 @@ static void list_places(THXScope *s, thx_arena *a)
             if (!value->strides || value->base != *made || thx_bytes_of(value) < FEWEST_BYTES)
                 continue;
             const int64_t bytes = th_ceil_div(thx_bytes_of(value), ALIGNMENT) * ALIGNMENT;
-            if ((place_of[*made] = place_of[thx_ancestor_of(draft, *made, position)]))
+            place_of[*made] = place_of[thx_ancestor_of(draft, *made, position)];
+            if (place_of[*made] && a->places.items)
                 a->places.items[place_of[*made] - 1].last = value->last_use;
             else if (THX_APPEND(a->places, (place){*made, position, value->last_use, .bytes = bytes}))
                 place_of[*made] = a->places.count;

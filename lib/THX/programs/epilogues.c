@@ -123,7 +123,7 @@ static bool pairs_with_source(thx_pass *pass, const thx_program_step *step, int 
 static bool joins_residual(thx_pass *pass, const thx_program_step *step)
 {
     source from;
-    for (int k = 0; k < 2 && step->op == &thx_op_add && !getenv("P_NO_RESIDUAL"); k++) {
+    for (int k = 0; k < 2 && step->op == &thx_op_add; k++) {
         if (pairs_with_source(pass, step, k, &from)) {
             emit_layer(pass, &from, shaped_as_product(pass, &from, step->operands[1 - k].value), "none");
             replace_step(pass, &from, step);
@@ -138,7 +138,8 @@ static bool joins_slope(thx_pass *pass, const thx_program_step *step)
     source from;
     if (step->op != &thx_op_gelu_backward || !pairs_with_source(pass, step, 0, &from) || from.layer.bias)
         return false;
-    const thx_term weight = weight_of(pass, &from, true), sums = shaped_as_product(pass, &from, step->operands[1].value);
+    const thx_term weight = weight_of(pass, &from, true),
+                   sums = shaped_as_product(pass, &from, step->operands[1].value);
     THX_EMIT(&pass->b, "fused_linear_backward", thx_term_of(pass->b.p, from.layer.input), weight, sums,
              THX_A_TEXT(gelu_named(step->operands[2])));
     replace_step(pass, &from, step);

@@ -103,7 +103,8 @@ static bool places_results(thx_pass *pass, const thx_program_step *step)
     int64_t start = 0;
     for (int i = 0; i < count; i++) {
         const int piece = thx_item_of(draft, step->operands[0], i).value;
-        if (private_maker(pass, piece, op) != maker || draft->values.items[piece].type != draft->values.items[whole].type)
+        if (private_maker(pass, piece, op) != maker ||
+            draft->values.items[piece].type != draft->values.items[whole].type)
             return false;
         THXTensor place = place_of(draft, step, piece, &start);
         if (!places_base(draft, piece, &place))
@@ -116,7 +117,8 @@ static bool places_results(thx_pass *pass, const thx_program_step *step)
     placed.results = thx_program_copy(s, draft, results, placed.result_count, sizeof *results);
     placed.overwrites = true;
     const thx_value *memory = &draft->values.items[whole];
-    const thx_term sizes = {.constant = {.kind = THX_ARG_INTEGERS, .count = memory->rank, .as.integers = memory->sizes}};
+    const thx_term sizes = {
+        .constant = {.kind = THX_ARG_INTEGERS, .count = memory->rank, .as.integers = memory->sizes}};
     THX_EMIT(&pass->b, "empty", sizes, THX_A_TYPE(memory->type), THX_CONSTANT(DEVICE, integer, draft->device));
     const thx_program_step empty = thx_emitted(&pass->b, step, whole);
     if (empty.op) {

@@ -47,7 +47,8 @@ static bool has_rows(const thx_pass *pass, thx_term operand, THXType type, int m
 static thx_program_step *source_of(thx_pass *pass, int value, const thx_program_step *user)
 {
     const thx_facts facts = *thx_facts_of(pass, value);
-    thx_program_step *step = value && facts.made_at && !facts.written_at ? &pass->b.p->steps.items[facts.made_at - 1] : NULL;
+    thx_program_step *step =
+        value && facts.made_at && !facts.written_at ? &pass->b.p->steps.items[facts.made_at - 1] : NULL;
     return step && step->without_tape == user->without_tape ? step : NULL;
 }
 
@@ -66,9 +67,14 @@ static void rewrite(thx_pass *pass, thx_program_step *step, const call *c)
     const thx_term *operands = thx_program_copy(s, pass->b.p, c->operands, c->op->parameter_count, sizeof *operands);
     const int *results = thx_program_copy(s, pass->b.p, c->results, c->op->result_count, sizeof *results);
     STOP_UNLESS(thx_ok(s));
-    *step = (thx_program_step){THX_CALL, c->op, .operand_count = c->op->parameter_count,
-                               .result_count = c->op->result_count, .operands = operands, .results = results,
-                               .without_tape = step->without_tape, .source = step->source};
+    *step = (thx_program_step){THX_CALL,
+                               c->op,
+                               .operand_count = c->op->parameter_count,
+                               .result_count = c->op->result_count,
+                               .operands = operands,
+                               .results = results,
+                               .without_tape = step->without_tape,
+                               .source = step->source};
 }
 
 /* The same for a kept step, and says that it has done so. */
@@ -98,11 +104,14 @@ static bool as_forward(const thx_pass *pass, const thx_program_step *step, call 
     const int *r = step->results, count = step->result_count;
     if (step->op == &thx_op_add_norm)
         *c = call_of(step);
-    else if (step->op == &thx_op_layer_norm || step->op == &thx_op_fused_layer_norm || step->op == &thx_op_native_layer_norm)
-        *c = (call){&thx_op_add_norm, {a[0], THX_NONE, a[1], a[2], a[3], a[4], THX_A_BOOLEAN(true), usual},
+    else if (step->op == &thx_op_layer_norm || step->op == &thx_op_fused_layer_norm ||
+             step->op == &thx_op_native_layer_norm)
+        *c = (call){&thx_op_add_norm,
+                    {a[0], THX_NONE, a[1], a[2], a[3], a[4], THX_A_BOOLEAN(true), usual},
                     {r[0], 0, count > 1 ? r[1] : 0, count > 1 ? r[2] : 0}};
     else if (step->op == &thx_op_rms_norm || step->op == &thx_op_fused_rms_norm)
-        *c = (call){&thx_op_add_norm, {a[0], THX_NONE, a[1], a[2], THX_NONE, a[3], THX_A_BOOLEAN(false), usual},
+        *c = (call){&thx_op_add_norm,
+                    {a[0], THX_NONE, a[1], a[2], THX_NONE, a[3], THX_A_BOOLEAN(false), usual},
                     {r[0], 0, 0, count > 1 ? r[1] : 0}};
     else
         return false;
@@ -186,7 +195,8 @@ static bool joins_rounding(thx_pass *pass, const thx_program_step *cast)
     if (as_forward(pass, norm, &c) && !c.operands[ADDEND].value && thx_facts_of(pass, wide)->reads == 1) {
         c.operands[DTYPE] = THX_A_TYPE(rounded.type);
         place = &c.results[RESULT];
-    } else if (!as_backward(pass, norm, &c) || *place || value_of(pass, c.operands[GRAD_OUT].value)->type != rounded.type) {
+    } else if (!as_backward(pass, norm, &c) || *place ||
+               value_of(pass, c.operands[GRAD_OUT].value)->type != rounded.type) {
         return false;
     }
     THXTensor layout = thx_layout_of(pass->b.p, norm->results[0]);
@@ -204,7 +214,8 @@ static void skip_widening(thx_pass *pass, thx_program_step *step)
     STOP_UNLESS(as_backward(pass, step, &c) && !c.results[GRAD_ADDEND]);
     const int wide = c.operands[GRAD_OUT].value;
     const thx_program_step *cast = thx_maker_of(pass, wide);
-    STOP_UNLESS(cast && cast->op == &thx_op_to && value_of(pass, wide)->type == THX_FLOAT && thx_is_whole(pass->b.p, wide));
+    STOP_UNLESS(cast && cast->op == &thx_op_to && value_of(pass, wide)->type == THX_FLOAT &&
+                thx_is_whole(pass->b.p, wide));
     const THXType narrow = value_of(pass, cast->operands[0].value)->type;
     STOP_UNLESS(thx_is_narrow(narrow) && has_rows(pass, cast->operands[0], narrow, wide));
     c.operands[GRAD_OUT] = cast->operands[0];
@@ -231,11 +242,13 @@ static bool joins_cross_entropy(thx_pass *pass, const thx_program_step *step)
 {
     THXProgram *draft = pass->b.p;
     const thx_term *a = step->operands;
-    const int scale = a[0].value, logits = a[1].value, target = a[2].value, saved = a[3].value, result = step->results[0];
+    const int scale = a[0].value, logits = a[1].value, target = a[2].value, saved = a[3].value,
+              result = step->results[0];
     const int base = value_of(pass, logits)->base;
     thx_program_step *forward = (thx_program_step *)thx_maker_of(pass, saved);
     if (!forward || forward->op != &thx_op_fused_cross_entropy || !forward->results[0] || !scale ||
-        !thx_same_views(draft, saved, forward->results[1]) || !thx_same_views(draft, logits, forward->operands[0].value) ||
+        !thx_same_views(draft, saved, forward->results[1]) ||
+        !thx_same_views(draft, logits, forward->operands[0].value) ||
         !thx_same_views(draft, target, forward->operands[1].value) ||
         a[4].constant.as.integer != forward->operands[2].constant.as.integer ||
         a[5].constant.as.integer != forward->operands[3].constant.as.integer || value_of(pass, base)->is_given ||
@@ -244,7 +257,8 @@ static bool joins_cross_entropy(thx_pass *pass, const thx_program_step *step)
         !thx_same_layouts(draft, logits, result))
         return false;
     call c = {&thx_op_cross_entropy_into_gradient, {a[0], a[1], a[2], a[4], a[5]}, {forward->results[0]}};
-    if (thx_facts_of(pass, saved)->reads == 1 && precedes(pass, scale, forward) && !is_read_after(pass, base, forward)) {
+    if (thx_facts_of(pass, saved)->reads == 1 && precedes(pass, scale, forward) &&
+        !is_read_after(pass, base, forward)) {
         rewrite(pass, forward, &c);
         thx_facts_of(pass, c.results[0])->made_at = 0;
         thx_facts_of(pass, base)->written_at = draft->steps.count;

@@ -78,8 +78,8 @@ static int64_t room_for_constants(const THXProgram *p)
             weight_bytes += (double)th_min(THXTensor_numel(weight), weight->storage->size) *
                             (double)th_width(thx_stored_type(weight->type));
     }
-    return (p->device == THX_CPU ? BYTES_FOR_CONSTANTS : BYTES_ON_A_GPU) + (int64_t)(weight_bytes / SHARE_FOR_CONSTANTS) -
-           __atomic_load_n(&p->plans->kept_bytes, __ATOMIC_RELAXED);
+    return (p->device == THX_CPU ? BYTES_FOR_CONSTANTS : BYTES_ON_A_GPU) +
+           (int64_t)(weight_bytes / SHARE_FOR_CONSTANTS) - __atomic_load_n(&p->plans->kept_bytes, __ATOMIC_RELAXED);
 }
 
 /* Folding hides how a rotary table is made, and shows what a mask holds. So fusing comes both before and after. */

@@ -58,7 +58,8 @@ static bool may_join(thx_pass *pass, const thx_program_step *step)
            is_one_row(&pass->b.p->values.items[step->results[0]]) && !thx_facts_of(pass, step->results[0])->is_pinned;
 }
 
-/* Whether the step would have given the same in the place of `first`. Number 0 knows of writes to inputs and weights. */
+/* Whether the step would have given the same in the place of `first`. Number 0 knows of writes to inputs and weights.
+ */
 static bool can_move(thx_pass *pass, const thx_program_step *step, const thx_program_step *first, int made_at)
 {
     const THXProgram *draft = pass->b.p;

@@ -7,10 +7,10 @@
 enum { MOST_SIBLINGS = 16, COLUMN_MULTIPLE = 8, ROOM_LEFT = 64 << 20 };
 
 typedef struct {
-    bool is_bound;       /* a base must keep its layout */
-    int first;           /* of an input's base: 1 more than the position of the first layer on it that may be joined */
-    int next;            /* of such a layer's result: likewise for the next on that base */
-    int joined;          /* of a result that has become a block: the whole */
+    bool is_bound;        /* a base must keep its layout */
+    int first;            /* of an input's base: 1 more than the position of the first layer on it that may be joined */
+    int next;             /* of such a layer's result: likewise for the next on that base */
+    int joined;           /* of a result that has become a block: the whole */
     int64_t start, width; /* and its first column there, and how many it has */
 } note;
 
@@ -91,8 +91,8 @@ static void join(THXScope *s, THXProgram *draft, note *notes, const int *positio
         *width += block->width;
         weights[i] = elements_of(s, draft, layer.weight);
         weights[i] = layer.is_transposed ? thx_t(s, weights[i]) : weights[i];
-        biases[i] = layer.bias ? elements_of(s, draft, layer.bias)
-                               : thx_zeros(s, &block->width, 1, layout.type, draft->device);
+        biases[i] =
+            layer.bias ? elements_of(s, draft, layer.bias) : thx_zeros(s, &block->width, 1, layout.type, draft->device);
         has_bias |= layer.bias != 0;
     }
     thx_set_contiguous_strides(&layout);
@@ -141,7 +141,7 @@ static void move_into_block(THXScope *s, THXProgram *draft, int value, const not
 
 void thx_join_siblings(THXScope *s, THXProgram *draft, int64_t *room)
 {
-    STOP_UNLESS(draft->device != THX_CPU && !getenv("P_NO_SIBLINGS"));
+    STOP_UNLESS(draft->device != THX_CPU);
     const int value_count = draft->values.count;
     note *notes = thx_host_memory(s, value_count, sizeof *notes);
     STOP_UNLESS(notes);

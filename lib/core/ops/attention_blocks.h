@@ -34,9 +34,9 @@ typedef struct {
 
 TH_INLINE th_query_place th_place_of_query(const struct th_attention *p, int64_t entry, int64_t head, int64_t query)
 {
-    const th_query_place place = {(entry * p->heads + head) * p->queries + query, th_min(query + p->reach + 1, th_length_of_entry(p, entry)),
-                                  th_row_offset(&p->bias, entry, head, query),
-                                  th_row_offset(&p->mask, entry, head, query)};
+    const th_query_place place = {
+        (entry * p->heads + head) * p->queries + query, th_min(query + p->reach + 1, th_length_of_entry(p, entry)),
+        th_row_offset(&p->bias, entry, head, query), th_row_offset(&p->mask, entry, head, query)};
     return place;
 }
 

@@ -9,11 +9,6 @@
 /* The most memory that th_multiply_and_sum spends on joining small matrices into one product. */
 enum { JOINED_BYTES = 2 << 20 };
 
-static th_matrices transposed(th_matrices m)
-{
-    return (th_matrices){m.data, m.batch_stride, m.column_stride, m.row_stride};
-}
-
 THStatus th_run_product(th_call *call, struct th_product product)
 {
     if (product.batches == 0 || product.rows == 0 || product.columns == 0)
@@ -32,12 +27,12 @@ THStatus th_run_product(th_call *call, struct th_product product)
         const struct th_product given = product;
         product.rows = given.columns;
         product.columns = given.rows;
-        product.c = transposed(given.c);
-        product.addend = transposed(given.addend);
-        product.a = transposed(given.b);
-        product.b = transposed(given.a);
-        product.bias = transposed(given.bias);
-        product.sums = transposed(given.sums);
+        product.c = th_transposed_matrices(given.c);
+        product.addend = th_transposed_matrices(given.addend);
+        product.a = th_transposed_matrices(given.b);
+        product.b = th_transposed_matrices(given.a);
+        product.bias = th_transposed_matrices(given.bias);
+        product.sums = th_transposed_matrices(given.sums);
         product.row_sums = given.column_sums;
         product.column_sums = given.row_sums;
     }
@@ -51,20 +46,20 @@ th_matrices th_matrices_of(const th_view *view)
 }
 
 struct th_product th_product_of(const th_view *c, th_scalar beta, const th_view *addend, th_scalar alpha,
-                     const th_view *a, const th_view *b)
+                                const th_view *a, const th_view *b)
 {
     const int rank = c->shape.rank;
     return (struct th_product){.type = c->type,
-                                                    .batches = rank == 3 ? c->shape.size[0] : 1,
-                                                    .rows = c->shape.size[rank - 2],
-                                                    .columns = c->shape.size[rank - 1],
-                                                    .depth = a->shape.size[a->shape.rank - 1],
-                                                    .alpha = alpha,
-                                                    .beta = beta,
-                                                    .c = th_matrices_of(c),
-                                                    .addend = th_matrices_of(addend ? addend : c),
-                                                    .a = th_matrices_of(a),
-                                                    .b = th_matrices_of(b)};
+                               .batches = rank == 3 ? c->shape.size[0] : 1,
+                               .rows = c->shape.size[rank - 2],
+                               .columns = c->shape.size[rank - 1],
+                               .depth = a->shape.size[a->shape.rank - 1],
+                               .alpha = alpha,
+                               .beta = beta,
+                               .c = th_matrices_of(c),
+                               .addend = th_matrices_of(addend ? addend : c),
+                               .a = th_matrices_of(a),
+                               .b = th_matrices_of(b)};
 }
 
 THStatus th_multiply(th_call *call, const th_view *c, th_scalar beta, const th_view *addend, th_scalar alpha,

@@ -22,11 +22,11 @@ struct th_product {
     th_matrices c, addend, a, b;
 
     /* The epilogue, for floating types. What is not wanted is left zero. */
-    th_matrices bias;        /* a second addend, without a factor, and apart from c */
-    THActivation activation; /* c receives this function of the sums */
-    th_matrices sums;        /* receives them too, if there is an activation */
-    bool is_backward;        /* instead, they are multiplied by the activation's slope at `sums` */
-    bool is_wide;            /* c is Float, though the type is narrow. There is then no addend or activation */
+    th_matrices bias;              /* a second addend, without a factor, and apart from c */
+    THActivation activation;       /* c receives this function of the sums */
+    th_matrices sums;              /* receives them too, if there is an activation */
+    bool is_backward;              /* instead, they are multiplied by the activation's slope at `sums` */
+    bool is_wide;                  /* c is Float, though the type is narrow. There is then no addend or activation */
     float *row_sums, *column_sums; /* of a and of b, for one wide product */
 };
 TH_PRIMITIVE(product);
@@ -61,6 +61,11 @@ THStatus th_multiply_and_sum(th_call *call, const th_view *c, th_scalar beta, co
 /* The problem that th_multiply runs, to which an epilogue can be added. */
 struct th_product th_product_of(const th_view *c, th_scalar beta, const th_view *addend, th_scalar alpha,
                                 const th_view *a, const th_view *b);
+static inline th_matrices th_transposed_matrices(th_matrices m)
+{
+    const th_matrices transposed = {m.data, m.batch_stride, m.column_stride, m.row_stride};
+    return transposed;
+}
 th_matrices th_matrices_of(const th_view *view);
 /* The reverse, as [batches x columns x rows], whose dense form is column-major. */
 static inline th_view th_view_of_matrices(const th_call *call, th_type type, th_matrices m, int64_t batches,

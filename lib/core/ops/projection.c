@@ -23,7 +23,7 @@ static THStatus normalize(th_call *call, const struct th_projection *p, th_view 
                                          .inner = 1,
                                          .vector_type = given.type,
                                          .weight = p->norm_weight.data,
-.branch_type = given.type};
+                                         .branch_type = given.type};
     return call->backend->normalize(call, &problem);
 }
 

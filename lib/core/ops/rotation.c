@@ -22,13 +22,15 @@ static bool spread(th_view *table, const th_shape *shape)
     return table->shape.size[last] <= shape->size[last] / 2;
 }
 
-THStatus th_rotate_views(th_call *call, th_view out, th_view x, const th_view *cosines, const th_view *sines, bool interleaved, bool backward)
+THStatus th_rotate_views(th_call *call, th_view out, th_view x, const th_view *cosines, const th_view *sines,
+                         bool interleaved, bool backward)
 {
     const int last = x.shape.rank - 1;
-    struct th_rotation problem = {.step = {out.stride[last], x.stride[last], cosines->stride[last], sines->stride[last]},
-                                  .pairs = cosines->shape.size[last],
-                                  .interleaved = interleaved,
-                                  .backward = backward};
+    struct th_rotation problem = {
+        .step = {out.stride[last], x.stride[last], cosines->stride[last], sines->stride[last]},
+        .pairs = cosines->shape.size[last],
+        .interleaved = interleaved,
+        .backward = backward};
     th_plan_slices(&problem.rows, (const th_view *[]){&out, &x, cosines, sines}, 4, last, TH_MEMORY_ORDER);
     TH_TRY(call->backend->rotation(call, &problem));
 

@@ -18,7 +18,8 @@ struct th_rotation {
 TH_PRIMITIVE(rotation);
 
 /* For composite ops. The tables have a row for each of x. */
-THStatus th_rotate_views(th_call *call, th_view out, th_view x, const th_view *cosines, const th_view *sines, bool interleaved, bool backward);
+THStatus th_rotate_views(th_call *call, th_view out, th_view x, const th_view *cosines, const th_view *sines,
+                         bool interleaved, bool backward);
 THStatus th_rotate(th_call *call, th_arg result, th_arg input, th_arg cos, th_arg sin, bool interleaved, bool backward);
 
 TH_END_C
