@@ -55,13 +55,21 @@ snapshot look_at_handle(role what, datum d)
     return (snapshot){THXTensor_rank(handle) ? x_shape(handle) : SHAPE(1), readable ? x_values(handle) : NULL};
 }
 
+/* Whether a tensor that the op writes is read too. */
+static bool is_updated(const function *f, const char *name)
+{
+    return strcmp(name, "self") == 0 || strstr(name, "running") ||
+           (is_named(f, "_(attention_step|into_gradient)$") && strcmp(name, "result") != 0 &&
+            strcmp(name, "loss") != 0);
+}
+
 void choose_type(const function *f, const struct parameter *p, struct ingredient *in)
 {
-    const bool is_index = strstr(p->name, "ind") || strstr(p->name, "start") || strstr(p->name, "repeats") ||
-                          strstr(p->name, "offset") || strstr(p->name, "sorter") || strstr(p->name, "seed") ||
-                          (is_named(f, "_(one_hot|bincount)$") && strcmp(p->name, "self") == 0) ||
-                          (is_named(f, "THX_((fused_)?cross_entropy|nll_loss)") && strstr(p->name, "target")) ||
-                          is_named(f, "_bitwise");
+    const bool is_index =
+        strstr(p->name, "ind") || strstr(p->name, "start") || strstr(p->name, "repeats") || strstr(p->name, "offset") ||
+        strstr(p->name, "sorter") || strstr(p->name, "seed") || strcmp(p->name, "position") == 0 ||
+        (is_named(f, "_(one_hot|bincount)$") && strcmp(p->name, "self") == 0) ||
+        (is_named(f, "THX_((fused_)?cross_entropy|nll_loss)") && strstr(p->name, "target")) || is_named(f, "_bitwise");
     const bool is_mask =
         (strstr(p->name, "mask") && !is_named(f, "_attention_backward$")) || strstr(p->name, "condition");
     in->type = is_index || random_int(0, 15) == 0 ? THX_LONG : is_mask ? THX_BOOL : THX_FLOAT;
@@ -75,8 +83,7 @@ void choose_type(const function *f, const struct parameter *p, struct ingredient
         in->flaw = is_named(f, "_(sparse.*|coalesce|indices|values|to_dense)$") ? SPARSE
                    : is_named(f, "_(quantized|dequantize|int_repr)")            ? QUANTISED
                                                                                 : INTACT;
-    if (p->what != NEW_HANDLE && p->is_written && strstr(p->type, "THXTensor") && strcmp(p->name, "self") != 0 &&
-        !strstr(p->name, "running"))
+    if (p->what != NEW_HANDLE && p->is_written && strstr(p->type, "THXTensor") && !is_updated(f, p->name))
         in->flaw = FRESH;
     if (is_named(f, "^THX_(sgd|adam)_step$")) {
         in->flaw = INTACT;

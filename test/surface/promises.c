@@ -43,7 +43,8 @@ static bool fail_allocation(const recipe *r, int n, bool lastingly, THErrorMode 
         run(t, mode);
     }
     ck_assert_msg(t->status == TH_OK, "%s: after allocation %d came \"%s\"", describe(t), n, THLastError());
-    if (has_comparable_results(r->f) && !is_named(r->f, "THX.*batch_norm$")) /* its running values may move twice */
+    if (has_comparable_results(r->f) &&
+        !is_named(r->f, "THX.*(batch_norm(_relu)?|into_gradient)$")) /* what those update may move twice */
         assert_same_outcome(t, want, r->f->count);
     end_trials();
     ck_assert_msg(blocks_held() == 0, "failing allocation %d leaked %d blocks", n, blocks_held());

@@ -130,14 +130,21 @@ static THStatus add_up(th_call *call, const struct th_channel_sums *problem)
     return TH_OK;
 }
 
-static THStatus map(th_call *call, const struct th_channel_map *problem)
+static THStatus plan_map(th_call *call, const struct th_channel_map *problem, map_job *job)
+{
+    const th_axis axis = problem->axis;
+    *job =
+        (map_job){problem, axis.inner >= LONG_RUN ? axis.length : rows_at_once(axis) * axis.length * axis.inner, NULL};
+    return th_host_scratch(call, job->period, COEFFICIENTS * th_width(th_computed_type(problem->type)),
+                           &job->coefficients);
+}
+
+static void map(map_job job)
 {
     static void (*const set_coefficients[])(const map_job *) = TH_BY_FLOATING_TYPE(set_coefficients);
     static th_range_body *const map_blocks[] = TH_BY_FLOATING_TYPE(map_blocks);
+    const struct th_channel_map *problem = job.problem;
     const th_axis axis = problem->axis;
-    map_job job = {problem, axis.inner >= LONG_RUN ? axis.length : rows_at_once(axis) * axis.length * axis.inner, NULL};
-    TH_TRY(
-        th_host_scratch(call, job.period, COEFFICIENTS * th_width(th_computed_type(problem->type)), &job.coefficients));
     set_coefficients[problem->type](&job);
     th_range_body *body = map_blocks[problem->type];
 #ifdef TH_AVX2
@@ -145,7 +152,6 @@ static THStatus map(th_call *call, const struct th_channel_map *problem)
         body = map_narrow_blocks;
 #endif
     th_parallel_for(th_ceil_div(axis.outer * axis.length * axis.inner, BLOCK), BLOCK, body, &job);
-    return TH_OK;
 }
 
 /* A pointwise step on arrays that lie as the values do. `y` may be NULL. */
@@ -163,13 +169,20 @@ static THStatus combine(th_call *call, const struct th_channel_map *like, th_for
 
 static const th_formula SUM = {.op = TH_OP_cadd, .p = {.f = 1}};
 
-THStatus th_cpu_channel_map(th_call *call, const struct th_channel_map *problem)
+static THStatus map_and_end(th_call *call, map_job job)
 {
-    const struct th_channel_map *p = problem;
-    TH_TRY(map(call, p));
+    const struct th_channel_map *p = job.problem;
+    map(job);
     if (p->addend)
         TH_TRY(combine(call, p, SUM, p->out, p->out, p->addend));
     return p->rectifies ? combine(call, p, (th_formula){.op = TH_OP_cmaxValue}, p->out, p->out, NULL) : TH_OK;
+}
+
+THStatus th_cpu_channel_map(th_call *call, const struct th_channel_map *problem)
+{
+    map_job job;
+    TH_TRY(plan_map(call, problem, &job));
+    return map_and_end(call, job);
 }
 
 /* Leaves a problem whose gradient has been through the rectifier. */
@@ -185,7 +198,7 @@ static THStatus pass_rectifier(th_call *call, struct th_channel_sums *p)
                                          .weight = p->map.weight,
                                          .bias = p->map.bias};
         TH_TRY(th_host_scratch(call, count, th_width(p->type), &forward.out));
-        TH_TRY(map(call, &forward));
+        TH_TRY(th_cpu_channel_map(call, &forward));
         p->output = forward.out;
         p->passed = p->passed ? p->passed : forward.out;
     }
@@ -203,6 +216,10 @@ THStatus th_cpu_channel_sums(th_call *call, const struct th_channel_sums *proble
     struct th_channel_sums p = *problem;
     if (p.rectifies)
         TH_TRY(pass_rectifier(call, &p));
+    if (!p.map.out)
+        return add_up(call, &p);
+    map_job job;
+    TH_TRY(plan_map(call, &p.map, &job)); /* first, since nothing may fail once the running statistics have moved */
     TH_TRY(add_up(call, &p));
-    return p.map.out ? th_cpu_channel_map(call, &p.map) : TH_OK;
+    return map_and_end(call, job);
 }

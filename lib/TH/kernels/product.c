@@ -1,5 +1,6 @@
 /* Products on the CPU: by panels or the system BLAS where those apply, and else by a portable blocked kernel. */
 #include "TH/THGeneral.h"
+#include "TH/kernels/avx2.h"
 #include "TH/kernels/cpu.h"
 #include "TH/kernels/narrow_product.h"
 #include "TH/kernels/narrow_vector.h"
@@ -61,6 +62,15 @@ static THStatus multiply_as_dot(th_call *call, const struct th_product *p)
     return TH_OK;
 }
 
+#ifdef TH_HAVE_PANELS
+/* Where BLAS has wider vectors, it still takes longer to start on a small matrix than panels take to finish. */
+static bool suits_panels(const struct th_product *p)
+{
+    const double work = (double)p->rows * (double)p->columns * (double)p->depth;
+    return th_panels_suit_cpu() || (th_has_avx2() && work <= (th_is_narrow(p->type) ? 1 << 21 : 1 << 18));
+}
+#endif
+
 THStatus th_cpu_product(th_call *call, const struct th_product *problem)
 {
     if (th_has_epilogue(problem))
@@ -78,7 +88,7 @@ THStatus th_cpu_product(th_call *call, const struct th_product *problem)
         return TH_OK;
     }
 #ifdef TH_HAVE_PANELS
-    if (problem->columns > 1 && problem->depth > 0 && th_panels_suit_cpu()) {
+    if (problem->columns > 1 && problem->depth > 0 && suits_panels(problem)) {
         if (th_computed_type(problem->type) == TH_Float)
             return th_product_by_panels(call, problem);
         if (th_is_small_product(problem)) {

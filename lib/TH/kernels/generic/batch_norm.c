@@ -189,7 +189,7 @@ static void TYPED(set_coefficients)(const map_job *job)
     for (int64_t k = 0; k < period;) {
         for (int64_t c = 0; c < axis.length; c++) {
             const number invstd = problem->variance
-                                      ? 1 / (number)sqrt(COEFFICIENT(variance, c, 1) + (number)problem->eps)
+                                      ? 1 / (number)sqrt((double)(COEFFICIENT(variance, c, 1) + (number)problem->eps))
                                       : COEFFICIENT(invstd, c, 1);
             for (const int64_t end = k + repeats; k < end; k++) {
                 to[MEAN * period + k] = COEFFICIENT(mean, c, 0);
