@@ -109,7 +109,6 @@ static THXTensor *take_step(run *r)
     } else {
         loss = learn_from(r, windows);
     }
-    /*KNOB*/ if (getenv("P_PRINT") && r->step == 2) { char *text; must(THXProgram_formatPrepared(&text, r->program, NULL, &windows, 1)); puts(text); printf("launches %ld\n", (long)THXProgram_launchCount(r->program)); }
     r->step++;
     return loss;
 }

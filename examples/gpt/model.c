@@ -2,8 +2,9 @@
 
 #include "../chat/settings.h"
 
-/* cuBLAS's fast kernels need aligned rows, and GPT-2's 50,257 logits would make none. */
+/* cuBLAS's fast kernels need aligned rows, so GPT-2's 50,257 logits would take copies. */
 enum { ROW_MULTIPLE = 64, NOT_IN_A_BLOCK = -1 };
+enum { TOKENS_AT_ONCE = 8192 };
 static const double DEVIATION = 0.02, NO_CHANCE = -60000;
 
 /* The forward pass. Scopes are rewound as it goes, so that only what the tape saved stays alive. */
@@ -69,12 +70,21 @@ THXTensor *logits_of(THXScope *s, const gpt *model, const THXTensor *features)
     return logits;
 }
 
+/* The logits' gradient is as large as they are, so it is made for a part of the tokens at a time. */
 THXTensor *loss_of(THXScope *s, const gpt *model, const THXTensor *windows)
 {
     const int64_t mark = THXScope_mark(s);
-    const THXTensor *logits = logits_of(s, model, features_of(s, model, thx_slice(s, windows, 1, 0, -1, 1)));
+    const THXTensor *features = features_of(s, model, thx_slice(s, windows, 1, 0, -1, 1));
     const THXTensor *targets = thx_flatten(s, thx_slice(s, windows, 1, 1, INT64_MAX, 1), 0, 1);
-    return THXScope_rewind(s, mark, thx_cross_entropy(s, logits, targets, THX_REDUCE_MEAN, -100));
+    const int64_t count = THXTensor_numel(targets);
+    THXTensor *sum = NULL;
+    for (int64_t first = 0; first < count; first += TOKENS_AT_ONCE) {
+        const THXTensor *logits = logits_of(s, model, thx_slice(s, features, 0, first, first + TOKENS_AT_ONCE, 1));
+        THXTensor *part = thx_cross_entropy(s, logits, thx_slice(s, targets, 0, first, first + TOKENS_AT_ONCE, 1),
+                                            THX_REDUCE_SUM, -100);
+        sum = sum ? thx_add(s, sum, part) : part;
+    }
+    return THXScope_rewind(s, mark, thx_div_scalar(s, sum, (double)count));
 }
 
 /* The parameters. */
