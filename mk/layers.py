@@ -20,6 +20,7 @@ LAYERS = """
 
 INCLUDE = re.compile(r'^#\s*(?:include|define \w*GENERIC_FILE) "([^"]+)"', re.MULTILINE)
 DEFINITION = re.compile(r"^(?!(?:\w+ )*(?:static|TH_INLINE))\w[^;{}()#]*?\b(\w+)\([^;{}]*\)\n\{", re.MULTILINE)
+LAUNCH_BOUNDS = re.compile(r"\b(?:__launch_bounds__|THC_LAUNCH_BOUNDS)\((?:[^()]|\([^()]*\))*\)")
 COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 
 
@@ -33,6 +34,7 @@ def layer_of(path: Path) -> int:
 def faults(root: Path) -> list[str]:
     texts = {path.relative_to(root): path.read_text() for path in sorted(root.rglob("*.*"))}
     code = {path: COMMENT_OR_STRING.sub("", text) for path, text in texts.items() if path.suffix in (".c", ".cu")}
+    code = {path: LAUNCH_BOUNDS.sub("", text) for path, text in code.items()}
     homes = {(path.parent, name): path for path, text in code.items() for name in DEFINITION.findall(text)}
     found = []
     needs: dict[Path, set[Path]] = {}
@@ -42,7 +44,8 @@ def faults(root: Path) -> list[str]:
             f"{path} includes {other}, which is above it" for other in included if layer_of(other) > layer_of(path)
         ]
         words = re.findall(r"(?<![.>])\b(\w+)\(", code.get(path, "")) if "generic" not in path.parts else []
-        called = [homes[path.parent, word] for word in words if (path.parent, word) in homes]
+        foreign = set(words) - set(DEFINITION.findall(code.get(path, "")))
+        called = [homes[path.parent, word] for word in foreign if (path.parent, word) in homes]
         others = {other.with_suffix("") for other in included + called if layer_of(other) == layer_of(path)}
         needs.setdefault(path.with_suffix(""), set()).update(others - {path.with_suffix("")})
     while True:

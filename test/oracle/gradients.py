@@ -23,7 +23,7 @@ NONFINITE_TABLES = "activations", "compound", "order", "pointwise", "reductions"
 # What is not compared: a pattern for "kind: line", and the reason.
 DIFFERENCES = {
     r".*(dropout(_p)?=0\.|dropout\(.*, 0\.\d+(, True)?\))": "the two draw other random numbers",
-    r"nan: (hardtanh|relu6|hardswish|[cs]?elu|\w+shrink)\(": "PyTorch's vector and scalar code disagree",
+    r"nan: (hardtanh|relu6|hardswish|[cs]?elu|\w+shrink|logit_eps)\(": "PyTorch's vector and scalar code disagree",
     r"(nan|-?inf): (\w+_backward|trigamma)\(": "0 times infinity in a second derivative depends on how it is written",
     r"(nan|-?inf): (cum)?prod\(": "PyTorch divides by the element, unless the tensor has a zero somewhere",
     r".*embedding_dense_backward.*True": "PyTorch's derivative forgets the scaling by frequency",

@@ -78,7 +78,9 @@ def attention(causality: int = 0, **a: Any) -> Tensor:
 
 
 def batch_norm(input: Tensor, weight: Tensor | None, bias: Tensor | None, training: bool = False, **a: Any) -> Any:
-    statistics = [a.get(name) for name in ("running_mean", "running_var")]
+    """PyTorch's backward pass ignores the strides of the vectors."""
+    vectors = weight, a.get("running_mean"), a.get("running_var")
+    weight, *statistics = (vector if vector is None else vector.contiguous() for vector in vectors)
     return aten.batch_norm(input, weight, bias, *statistics, training, 0, a.get("eps") or a["epsilon"], False)
 
 

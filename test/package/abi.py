@@ -34,6 +34,11 @@ def functions(ffi: Any, library: Path) -> Iterator[str]:
         yield f"{library.stem} {name} {prototype.replace('(*)', '', 1)}"
 
 
+def spelling(ctype: Any) -> str:
+    """Without the number that cffi gives an anonymous type, which depends on how many came before it."""
+    return re.sub(r" \$\d+", "", ctype.cname)
+
+
 def layouts(ffi: Any) -> Iterator[str]:
     for name in ffi.list_types()[0]:
         ctype = ffi.typeof(name)
@@ -42,7 +47,7 @@ def layouts(ffi: Any) -> Iterator[str]:
             continue
         if ctype.kind in ("struct", "union") and ctype.fields:
             yield f"{owner} {name} size {ffi.sizeof(ctype)}"
-            yield from (f"{owner} {name}.{field} at {at.offset} {at.type.cname}" for field, at in ctype.fields)
+            yield from (f"{owner} {name}.{field} at {at.offset} {spelling(at.type)}" for field, at in ctype.fields)
         elif ctype.kind == "enum":
             yield from (f"{owner} {name}.{label} is {value}" for label, value in ctype.relements.items())
 
