@@ -5,6 +5,7 @@ a process to its first result, with the file in the page cache. torch.compile is
 """
 
 import argparse
+import itertools
 import json
 import re
 import statistics
@@ -17,6 +18,7 @@ from typing import Any
 
 import torch
 import transformers as hf
+from chart import chart
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
@@ -54,7 +56,18 @@ MODELS: dict[str, tuple[str, dict[str, Any], Draw]] = {
     "ResNet-50": ("ResNetForImageClassification", {"num_labels": 1000}, images),
     "Whisper-tiny": ("WhisperForConditionalGeneration", {}, speech),
 }
-COLUMNS = "model", "pt2run ms", "plain ms", "start s", "eager ms", "compiled ms", "compile s", "speed-up", "error"
+COLUMNS = (
+    "model",
+    "batch",
+    "pt2run ms",
+    "plain ms",
+    "start s",
+    "eager ms",
+    "compiled ms",
+    "compile s",
+    "speed-up",
+    "error",
+)
 
 
 def seconds_for(work: Callable[[], object], runs: int = 1) -> float:
@@ -73,13 +86,13 @@ def warm_milliseconds(work: Callable[[], object]) -> float:
     return 1e3 * statistics.median(seconds_for(work, runs) for _ in range(5))
 
 
-def measure(name: str, folder: Path, options: argparse.Namespace) -> dict[str, float]:
+def measure(name: str, batch: int, folder: Path, options: argparse.Namespace) -> dict[str, float]:
     kind, settings, draw = MODELS[name]
     dtype, on_gpu = getattr(torch, options.type), options.device != "cpu"
     model = getattr(hf, kind)(getattr(hf, kind).config_class(**settings, use_cache=False)).to(dtype).eval()
     example, inputs = (
         {key: x.to(dtype) if x.is_floating_point() else x for key, x in draw(*sizes).items()}
-        for sizes in ((2, 16), (options.batch, options.length))
+        for sizes in ((2, 16), (batch, options.length))
     )
     free = {key: dict.fromkeys(range(2 - x.is_floating_point()), torch.export.Dim.AUTO) for key, x in example.items()}
     files = [str(folder / part) for part in ("model.pt2", "inputs", "outputs")]
@@ -115,24 +128,31 @@ def main() -> None:
     parser.add_argument("pt2run")
     parser.add_argument("only", nargs="?", default="", help="a regex for the models' names")
     parser.add_argument("--device", default="cpu", help="cpu, or the number of a GPU")
-    parser.add_argument("--type", default="float32", choices=["float32", "bfloat16", "float16"])
-    parser.add_argument("--batch", type=int, default=1)
+    parser.add_argument("--type", choices=["float32", "bfloat16", "float16"], help="bfloat16 on a GPU, else float32")
+    parser.add_argument("--batch", type=int, nargs="+", help="1 and 32 on a GPU, else 1 and 8")
     parser.add_argument("--length", type=int, default=128)
+    parser.add_argument("--chart", type=Path, help="an SVG file for the speed-ups")
     options = parser.parse_args()
+    on_gpu = options.device != "cpu"
+    options.type = options.type or ("bfloat16" if on_gpu else "float32")
     names = [name for name in MODELS if re.search(options.only, name, re.IGNORECASE)]
     if not names:
         parser.error(f"the models are {', '.join(MODELS)}")
     torch.manual_seed(0)
     torch.backends.cudnn.benchmark, torch.backends.cudnn.allow_tf32 = True, False
     print("".join(f"{column:>13}" for column in COLUMNS))
-    ratios = []
-    for name in names:
+    ratios = {}
+    for name, batch in itertools.product(names, options.batch or [1, 32 if on_gpu else 8]):
         with tempfile.TemporaryDirectory() as folder, torch.no_grad():
-            row = measure(name, Path(folder), options)
+            row = measure(name, batch, Path(folder), options) | {"batch": batch}
         cells = [name, *(f"{row[column]:.4g}" if column in row else "-" for column in COLUMNS[1:])]
         print("".join(f"{cell:>13}" for cell in cells), flush=True)
-        ratios.append(row["speed-up"])
-    print(f"The geometric mean of the speed-ups over the faster PyTorch is {statistics.geometric_mean(ratios):.2f}.")
+        ratios[f"{name}, batch {batch}"] = row["speed-up"]
+    mean, worst = statistics.geometric_mean(ratios.values()), min(ratios.values())
+    print(f"The speed-ups over the faster PyTorch have a geometric mean of {mean:.2f}; the least is {worst:.2f}.")
+    if options.chart:
+        place = torch.cuda.get_device_name() if on_gpu else "the CPU"
+        options.chart.write_text(chart(f"Speed-up over the faster of eager and compiled PyTorch on {place}", ratios))
 
 
 if __name__ == "__main__":

@@ -12,11 +12,13 @@ export GPT_MODEL := $(if $(value MODEL),$(value MODEL),distilbert/distilgpt2)
 export GPT_OUT := $(if $(filter command line,$(origin OUT)),$(value OUT),$(BUILD)/trained)
 WITH_GPT_FOLDER = folder=$$(examples/chat/fetch.sh "$$GPT_MODEL" $(BUILD)/hub) &&
 
+TIME_GPT = $(BUILD)/bin/gpt --time --batch 16 --length 1024 --steps 20 $(GPT)
+
 .PHONY: gpt bench-gpt test-gpt
 gpt: $(BUILD)/bin/gpt $(BUILD)/own.txt
 	@$(WITH_GPT_FOLDER) $< "$$folder" "$$TRAINING_TEXT" "$$GPT_OUT" $(GPT)
 bench-gpt: $(BUILD)/bin/gpt
-	@$< --time --batch 16 --length 1024 --steps 20 $(GPT)
+	@$(TIME_GPT)
 test-gpt: $(BUILD)/bin/gpt
 	@$(WITH_GPT_FOLDER) BUILD=$(BUILD) FOLDER="$$folder" THX_LIBRARY=$(BUILD)/lib/libTHX.so PYTHONPATH=examples:$$PYTHONPATH \
 		$(PYTHON) -B -m unittest discover -s test/gpt

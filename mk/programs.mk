@@ -11,7 +11,14 @@ test-embed: all static
 	@prefix=$$(mktemp -d) && trap 'rm -rf "$$prefix"' EXIT && $(MAKE) install PREFIX="$$prefix" >/dev/null && \
 		PYTHONPATH=examples:examples/embed:$$PYTHONPATH $(PYTHON) -B test/programs/check_embed.py "$$prefix"
 
-# BENCH is a regex for the models' names, and MODELS_FLAGS has more options.
+# BENCH is a regex for the models' names, and MODELS_FLAGS has more options. Without BENCH, a GPU also times decoding and
+# training, on the first card.
 .PHONY: bench-models
-bench-models: $(BUILD)/bin/pt2run
+MODELS_ON_A_GPU = $(filter-out cpu,$(DEVICE))
+bench-models: $(BUILD)/bin/pt2run $(if $(MODELS_ON_A_GPU),$(BUILD)/bin/decode $(BUILD)/bin/gpt)
 	@$(PYTHON) -B bench/exported.py $< '$(BENCH)' --device $(or $(DEVICE),cpu) $(MODELS_FLAGS)
+ifneq ($(and $(MODELS_ON_A_GPU),$(if $(BENCH),,all)),)
+	@$(BUILD)/bin/decode
+	@$(TIME_GPT)
+	@$(PYTHON) -B bench/training.py --build $(BUILD)
+endif
