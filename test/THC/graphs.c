@@ -495,7 +495,7 @@ static bool work_plainly(int number)
     THCudaHostFree(s, THCudaHostAlloc(s, MEGABYTE));
     THCCachingHostAllocator_emptyCache();
     THCudaLongTensor *index = THCudaLongTensor_newWithSize1d(s, 1);
-    THCudaLongTensor_zero(s, index);
+    THCudaLongTensor_fill(s, index, number);
     THCudaTensor_indexFill(s, table, 0, index, 3);
     THCudaLongTensor_free(s, index);
     if (number == 0)
@@ -507,6 +507,7 @@ static bool work_plainly(int number)
 GRAPH_TEST(other_threads_work_and_end_during_a_capture)
 {
     make_lookup();
+    table = VECTOR_OF(OF(Float), 10, 20, 30, 40);
     make_product();
     THCudaTensor_addmm(s, product, 0, product, 1, square, square);
     THCudaTensor_zero(s, product);
@@ -518,7 +519,7 @@ GRAPH_TEST(other_threads_work_and_end_during_a_capture)
     const graph g = end();
     launch(g);
     ASSERT_ELEMENTS(picked, 2);
-    ASSERT_ELEMENTS(table, 3, 20);
+    ASSERT_ELEMENTS(table, 3, 3, 3, 40);
     ck_assert(THCudaTensor_minall(s, product) == 200);
     destroy(g);
 }
