@@ -20,6 +20,16 @@ THStatus th_read(th_call *call, th_arg arg, th_view *view)
     return TH_OK;
 }
 
+THStatus th_read_array(th_call *call, th_arg arg, const th_shape *shape, const void **array)
+{
+    th_view view;
+    TH_TRY(th_read(call, arg, &view));
+    TH_TRY(th_check_shape(arg, &view, shape));
+    TH_TRY(th_make_dense(call, &view, view.type));
+    *array = view.data;
+    return TH_OK;
+}
+
 static bool ends_before(th_arg first, th_arg second)
 {
     const th_storage *a = first.tensor->storage, *b = second.tensor->storage;

@@ -7,6 +7,8 @@
 
 /* An input. A host tensor given to THC is uploaded. An empty one has rank 0. */
 THStatus th_read(th_call *call, th_arg arg, th_view *view);
+/* One that must have that shape, as dense elements. */
+THStatus th_read_array(th_call *call, th_arg arg, const th_shape *shape, const void **array);
 
 typedef enum {
     TH_ANY_LAYOUT = 0,

@@ -67,16 +67,6 @@ static THStatus read_token(th_call *call, th_arg arg, th_heads *token, th_shape 
     return TH_OK;
 }
 
-static THStatus read_dense(th_call *call, th_arg arg, const th_shape *shape, const void **data)
-{
-    th_view view;
-    TH_TRY(th_read(call, arg, &view));
-    TH_TRY(th_check_shape(arg, &view, shape));
-    TH_TRY(th_make_dense(call, &view, view.type));
-    *data = view.data;
-    return TH_OK;
-}
-
 static THStatus read_angles(th_call *call, const th_step_args *args, struct th_attention_step *step)
 {
     if (!args->cos.tensor && !args->sin.tensor)
@@ -86,8 +76,8 @@ static THStatus read_angles(th_call *call, const th_step_args *args, struct th_a
     TH_REQUIRE(cos.shape.rank == 2 && cos.shape.size[1] <= step->attention.size / 2, args->cos.position,
                "cos of size %s must be a matrix, with at most one angle for each pair", TH_TEXT(&cos.shape));
     step->pairs = cos.shape.size[1];
-    TH_TRY(read_dense(call, args->cos, TH_SHAPE(step->attention.batch, step->pairs), &step->cos));
-    return read_dense(call, args->sin, TH_SHAPE(step->attention.batch, step->pairs), &step->sin);
+    TH_TRY(th_read_array(call, args->cos, TH_SHAPE(step->attention.batch, step->pairs), &step->cos));
+    return th_read_array(call, args->sin, TH_SHAPE(step->attention.batch, step->pairs), &step->sin);
 }
 
 static THStatus check_cache(th_arg arg, const struct th_attention *p, int64_t size)
@@ -117,7 +107,7 @@ static THStatus read_operands(th_call *call, const th_step_args *args, struct th
     TH_TRY(check_cache(args->keys, p, p->size));
     TH_TRY(check_cache(args->values, p, p->value_size));
     const void *positions = NULL;
-    TH_TRY(read_dense(call, args->position, TH_SHAPE(p->batch), &positions));
+    TH_TRY(th_read_array(call, args->position, TH_SHAPE(p->batch), &positions));
     p->last = positions;
     return read_angles(call, args, step);
 }

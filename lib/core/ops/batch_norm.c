@@ -18,14 +18,9 @@ static THStatus read_input(th_call *call, th_arg input, th_view *view)
 
 static THStatus read_channels(th_call *call, th_arg arg, need needed, const th_view *input, const void **array)
 {
-    th_view view;
     if (!arg.tensor && needed == OPTIONAL)
         return TH_OK;
-    TH_TRY(th_read(call, arg, &view));
-    TH_TRY(th_check_shape(arg, &view, TH_SHAPE(input->shape.size[CHANNELS])));
-    TH_TRY(th_make_dense(call, &view, view.type));
-    *array = view.data;
-    return TH_OK;
+    return th_read_array(call, arg, TH_SHAPE(input->shape.size[CHANNELS]), array);
 }
 
 static THStatus write_channels(th_call *call, th_arg arg, need needed, const th_view *input, void **array)

@@ -44,19 +44,9 @@ static THStatus read_input(th_call *call, const th_norm_args *args, norm *n)
     return TH_OK;
 }
 
-static THStatus read_array(th_call *call, th_arg arg, const th_shape *shape, const void **array)
-{
-    th_view view;
-    TH_TRY(th_read(call, arg, &view));
-    TH_TRY(th_check_shape(arg, &view, shape));
-    TH_TRY(th_make_dense(call, &view, view.type));
-    *array = view.data;
-    return TH_OK;
-}
-
 static THStatus read_if_given(th_call *call, th_arg arg, const th_shape *shape, const void **array)
 {
-    return arg.tensor ? read_array(call, arg, shape, array) : TH_OK;
+    return arg.tensor ? th_read_array(call, arg, shape, array) : TH_OK;
 }
 
 static THStatus write_array(th_call *call, th_arg arg, const th_shape *shape, int flags, void **array)
@@ -166,8 +156,8 @@ THStatus th_norm_backward(th_call *call, const th_norm_args *args)
     TH_TRY(th_read(call, args->gradient, &gradient));
     TH_TRY(th_check_shape(args->gradient, &gradient, &n.input.shape));
     if (p->centred)
-        TH_TRY(read_array(call, args->mean, &n.statistics, (const void **)&p->mean));
-    TH_TRY(read_array(call, args->rstd, &n.statistics, (const void **)&p->rstd));
+        TH_TRY(th_read_array(call, args->mean, &n.statistics, (const void **)&p->mean));
+    TH_TRY(th_read_array(call, args->rstd, &n.statistics, (const void **)&p->rstd));
     TH_TRY(read_if_given(call, args->weight, &n.channels, &p->weight));
     TH_TRY(read_if_given(call, args->addend, &n.input.shape, &p->addend));
     if (args->result.tensor || args->addend.tensor || args->rounded.tensor)
