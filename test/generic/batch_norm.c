@@ -94,10 +94,10 @@ TYPED_TEST(batch_norm_takes_runs_and_batches_of_any_length)
 }
 
 /* Against the separate calls, which the tests above check. */
-static void TYPED(check_in_one_call)(shape s, layout l, bool channels_last)
+static void TYPED(check_in_one_call)(shape s, layout l, bool channels_last, bool training)
 {
     const int64_t count = count_of(s), channels = s.size[1];
-    const bool training = random_int(0, 3) > 0, relu = random_int(0, 3) > 0;
+    const bool relu = random_int(0, 3) > 0;
     Tensor *input = TYPED(batch_of)(s, l, channels_last, 8, 12), *want = EMPTY();
     Tensor *addend = random_int(0, 1) ? TYPED(batch_of)(s, l, channels_last, -1, 1) : NULL;
     Tensor *output = TYPED(batch_of)(s, l == ANY_INPUT ? ANY_OUTPUT : l, channels_last, 7, 7);
@@ -156,12 +156,35 @@ TYPED_TEST(batch_norm_adds_and_rectifies_in_one_call_both_ways)
 {
     const shape shapes[] = {SHAPE(9, 3, 15), SHAPE(5, 8, 49), SHAPE(70, 2, 132), SHAPE(3, 2, 3001),
                             SHAPE(2000, 20), SHAPE(2, 1100),  SHAPE(3, 40, 4),   SHAPE(70001, 1)};
-    for (int i = 0; i < 2 * TH_COUNT_OF(shapes); i++)
-        TYPED(check_in_one_call)(shapes[i / 2], DENSE, i % 2);
+    for (int i = 0; i < 4 * TH_COUNT_OF(shapes); i++)
+        TYPED(check_in_one_call)(shapes[i / 4], DENSE, i % 2, i % 4 < 2);
+    for (int last = 0; last < 2 && on_cuda(); last++) /* with more shared memory than a block has unasked */
+        TYPED(check_in_one_call)(last ? SHAPE(50, 16, 500) : SHAPE(2, 80, 14000), DENSE, last, true);
     for (int trial = 0; trial < 40; trial++) {
         const shape s = random_shape(4, 7);
         if (s.rank > 1 && count_of(s) > s.size[1])
-            TYPED(check_in_one_call)(s, ANY_INPUT, random_int(0, 1));
+            TYPED(check_in_one_call)(s, ANY_INPUT, random_int(0, 1), random_int(0, 3) > 0);
+    }
+}
+
+TYPED_TEST(a_training_step_in_place_minds_no_outlier_constant_or_infinity)
+{
+    enum { LENGTH = 6000, CHANNELS = 4 };
+    value *x = test_alloc(LENGTH * CHANNELS, sizeof *x);
+    for (int64_t i = 0; i < LENGTH * CHANNELS; i++)
+        x[i] = i % CHANNELS == 1 ? 5 : (value)random_int(99, 101);
+    x[0] = -30000;
+    x[2] = x[LENGTH + 3] = INFINITY;
+    for (int trial = 0; trial < 2; trial++) {
+        Tensor *t = tensor_of(OF(Real), SHAPE(LENGTH, CHANNELS), trial ? TRANSPOSED : DENSE, x), *want = EMPTY();
+        Channels *got[2] = {empty_tensor(CHANNEL_KIND), empty_tensor(CHANNEL_KIND)};
+        Channels *apart[2] = {empty_tensor(CHANNEL_KIND), empty_tensor(CHANNEL_KIND)};
+        CALL(batchNormStats, apart[0], apart[1], t, NULL, NULL, 0, 0);
+        CALL(batchNormApply, want, t, apart[0], apart[1], NULL, NULL);
+        CALL(batchNorm, t, got[0], got[1], t, NULL, NULL, NULL, NULL, NULL, true, 0, 0, false);
+        for (int i = 0; i < 2; i++)
+            ASSERT_VALUES(got[i], VALUES_OF(apart[i]), CHANNELS, WITHIN(8, 0));
+        ASSERT_VALUES(t, VALUES_OF(want), LENGTH * CHANNELS, WITHIN(16, 1));
     }
 }
 

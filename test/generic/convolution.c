@@ -167,13 +167,36 @@ TYPED_TEST(any_array_may_have_its_channels_last)
 
 TYPED_TEST(square_depthwise_filters_take_the_channels_last)
 {
-    for (int trial = 0; trial < 8; trial++) {
-        const int64_t taps = trial / 2 * 2 + 1, stride = trial % 2 + 1, padding = random_int(0, taps / 2);
-        const THConvolution c = {
-            {random_int(1, 2), stride}, {padding, padding}, {1, 1}, .groups = 4 * random_int(1, 5)};
-        const shape in = SHAPE(taps + random_int(0, 3), taps + random_int(0, 9));
-        TYPED(check_arranged)(c, 2, 1, 1, in, SHAPE(taps, taps), DENSE, 15, WITHIN(IS_NARROW, 0));
+    for (int trial = 0; trial < (on_cuda() ? 16 : 8); trial++) {
+        const bool takes_packs = trial >= 8; /* as CUDA does when there are many results */
+        const int64_t taps = trial % 8 / 2 * 2 + 1, stride = trial % 2 + 1, padding = random_int(0, taps / 2);
+        const THConvolution c = {{random_int(1, 2), stride},
+                                 {padding, padding},
+                                 {1, 1},
+                                 .groups = takes_packs ? 4 * random_int(1, 20) : random_int(2, 20)};
+        const shape in =
+            takes_packs ? SHAPE(taps + 7, taps + 21) : SHAPE(taps + random_int(0, 3), taps + random_int(0, 19));
+        const int64_t batch = takes_packs ? 4000 / c.groups : 2;
+        TYPED(check_arranged)(c, batch, 1, 1, in, SHAPE(taps, taps), DENSE, 15, WITHIN(IS_NARROW, 0));
     }
+    if (on_cuda() && IS_TYPE(Half)) { /* so many that a block takes several turns */
+        const THConvolution depthwise = {{1, 1}, {1, 1}, {1, 1}, .groups = 3};
+        TYPED(check_arranged)(depthwise, 9, 1, 1, SHAPE(301, 299), SHAPE(3, 3), DENSE, 15, WITHIN(1, 0));
+    }
+}
+
+/* CUDA copies the pixels that count, or the patches, and goes on as a product. */
+TYPED_TEST(strides_pass_over_pixels)
+{
+    const THConvolution unpadded = {{2, 3, 2}, {0, 0, 0}, {1, 1, 1}, .groups = 1},
+                        same = {{2, 2}, {1, 1}, {1, 1}, .groups = 1};
+    for (int trial = 0; trial < 12; trial++) {
+        shape in = SHAPE(random_int(1, 9), random_int(1, 9), random_int(1, 9)), taps = SHAPE(1, 1, 1);
+        in.rank = taps.rank = trial % 3 + 1;
+        TYPED(check_arranged)
+        (unpadded, 3, trial < 6 ? 3 : 24, 12, in, taps, DENSE, trial % 2 * 15, WITHIN(IS_NARROW, 0));
+    }
+    TYPED(check_convolution)(same, 2, 3, 128, SHAPE(32, 32), SHAPE(3, 3), DENSE, WITHIN(IS_NARROW, 0));
 }
 
 TYPED_TEST(a_fused_convolution_keeps_nan_and_checks_its_addend)
@@ -187,6 +210,18 @@ TYPED_TEST(a_fused_convolution_keeps_nan_and_checks_its_addend)
 }
 #endif
 
+#if !IN_THC && IS_TYPE(BFloat16)
+/* Some CPUs take channels in pairs, which lie apart in planar filters. */
+TYPED_TEST(even_channels_are_summed_in_several_parts)
+{
+    const THConvolution same = {{1, 2}, {1, 1}, {1, 1}, .groups = 1};
+    for (int last = 0; last <= (INPUT_LAST | WEIGHT_LAST); last++) {
+        TYPED(check_arranged)(same, 2, 62, 17, SHAPE(5, 9), SHAPE(3, 3), DENSE, last, EXACT);
+        TYPED(check_arranged)(same, 1, 6, 33, SHAPE(30, 41), SHAPE(2, 3), DENSE, last, EXACT);
+    }
+}
+#endif
+
 #if !IN_THC && (IS_TYPE(Float) || IS_TYPE(Half))
 TYPED_TEST(large_convolutions_are_cut_into_boxes_and_parts)
 {
@@ -195,6 +230,8 @@ TYPED_TEST(large_convolutions_are_cut_into_boxes_and_parts)
         TYPED(check_arranged)(same, 2, 2, 9, SHAPE(27, 23), SHAPE(3, 3), DENSE, last, EXACT);
         TYPED(check_arranged)(same, 1, 2, 8, SHAPE(2, 601), SHAPE(2, 3), DENSE, last, EXACT);
         TYPED(check_arranged)(same, 1, 35, 20, SHAPE(7, 7), SHAPE(3, 3), DENSE, last, EXACT);
+        const THConvolution many = {{1, 1}, {1, 1}, {1, 1}, .groups = 555};
+        TYPED(check_arranged)(many, 2, 1, 1, SHAPE(9, 10), SHAPE(3, 3), DENSE, last, EXACT);
         TYPED(check_arranged)(unpadded, 15, 9, 33, SHAPE(7, 5), SHAPE(1, 1), DENSE, last, EXACT);
         const THConvolution depthwise = {{1, 1}, {1, 1}, {1, 1}, .groups = 9};
         TYPED(check_arranged)(depthwise, 1, 1, 1, SHAPE(120, 107), SHAPE(3, 2), DENSE, last, EXACT);

@@ -5,7 +5,7 @@
 
 #include "THC/kernels/ahead.cuh"
 #include "THC/kernels/attention_fragments.cuh"
-#include "THC/kernels/inbox.cuh"
+#include "THC/kernels/cluster.cuh"
 #include "THC/kernels/team.cuh"
 #include "THC/kernels/words.cuh"
 
@@ -298,7 +298,7 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP, SIZE == 64 ? 2 : 1)
             Partial<SIZE> &to = of_blocks[(row & -splits) + split];
             inbox.send(row & (splits - 1), &to.weighted[column], all.weighted);
             if (column == 0)
-                inbox.send(row & (splits - 1), &to, {all.peak, all.sum, 0, 0});
+                inbox.send(row & (splits - 1), &to, float4{all.peak, all.sum, 0, 0});
         }
         inbox.await_all();
     }

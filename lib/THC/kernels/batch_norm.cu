@@ -1,7 +1,6 @@
-/* Batch normalisation: sums in parts, their conclusion and a map, or all three in one kernel. */
+/* Batch normalisation: sums in parts, their conclusion and a map. */
+#include "THC/kernels/batch_norm_at_once.cuh"
 #include "THC/kernels/batch_norm_plan.cuh"
-#include "THC/kernels/neighbours.cuh"
-#include "core/ops/batch_norm.h"
 
 namespace thc::channels
 {
@@ -17,7 +16,7 @@ struct Coefficients {
     using Number = number_t<T>;
     Number mean[N], scale[N], bias[N], drift[N], slope[N];
 
-    __device__ Coefficients(const Map &map, const Plan &plan, int64_t group, bool with_statistics)
+    __device__ Coefficients(const Map &map, const Plan &plan, int64_t group)
     {
 #pragma unroll
         for (int k = 0; k < N; k++) {
@@ -25,8 +24,8 @@ struct Coefficients {
             const auto from = [&](const void *array, Number if_absent) {
                 return array ? static_cast<const Number *>(array)[channel] : if_absent;
             };
-            mean[k] = with_statistics ? from(map.mean, 0) : 0;
-            scale[k] = from(map.weight, 1) * (with_statistics ? from(map.invstd, 1) : 1);
+            mean[k] = from(map.mean, 0);
+            scale[k] = from(map.weight, 1) * from(map.invstd, 1);
             bias[k] = from(map.bias, 0);
             drift[k] = from(map.drift, 0);
             slope[k] = from(map.slope, 0);
@@ -70,7 +69,7 @@ __device__ void add_gradients(const Sums &problem, const Plan &plan, int64_t gro
 {
     using Number = number_t<T>;
     enum { X, GRADIENT, MORE, OUTPUT, ARRAYS };
-    const Coefficients<T, N> of(problem.map, plan, group, true);
+    const Coefficients<T, N> of(problem.map, plan, group);
     double centre[N];
 #pragma unroll
     for (int k = 0; k < N; k++)
@@ -186,7 +185,7 @@ __global__ __launch_bounds__(THREADS) void map_channels(const __grid_constant__ 
     const int64_t group = plan.group(blockIdx.x);
     if (group >= plan.groups)
         return;
-    Coefficients<T, N> of(map, plan, group, true);
+    Coefficients<T, N> of(map, plan, group);
     if (!BACKWARD && map.variance) {
 #pragma unroll
         for (int k = 0; k < N; k++)
@@ -194,51 +193,6 @@ __global__ __launch_bounds__(THREADS) void map_channels(const __grid_constant__ 
                 rsqrt(static_cast<const Number *>(map.variance)[plan.channel<N>(group, k)] + Number(map.eps));
     }
     map_part<T, N, BACKWARD>(map, plan, group, blockIdx.y, of);
-}
-
-/* The whole forward pass. The parts of some channels are a cluster, and find their elements in the cache again. */
-template <typename T, int N>
-__global__ __launch_bounds__(THREADS) void normalize_together(const __grid_constant__ Sums problem,
-                                                              const __grid_constant__ Plan plan)
-{
-    await_turn();
-    __shared__ th_moments of_block[WARP * N];
-    __shared__ number_t<T> means[WARP * N], invstds[WARP * N];
-    const int kept = plan.by_channel ? 1 : N;
-    const int64_t group = plan.group(blockIdx.y), channel = int64_t(blockIdx.y) * plan.width * kept + threadIdx.x;
-    const bool works = group < plan.groups, concludes = threadIdx.x < plan.width * kept && channel < plan.axis.length;
-    const T first = static_cast<const T *>(problem.values)[concludes ? channel * plan.axis.inner : 0];
-    Coefficients<T, N> of(problem.map, plan, works ? group : 0, false);
-    th_moments sums[N] = {};
-    if (works)
-        add_values<T>(problem, plan, group, blockIdx.x, sums);
-    store_sums(of_block, plan, group, sums);
-    meet_neighbours(plan.parts);
-    th_channel_statistics statistics;
-    if (concludes) {
-        th_moments sum = {0, 0};
-#pragma unroll
-        for (int part = 0; part < MOST_NEIGHBOURS; part++)
-            if (part < plan.parts)
-                sum = sum_of(sum, *at_neighbour(of_block + threadIdx.x, part, plan.parts));
-        statistics = th_statistics_of(&problem, th_channel_centre(&problem, channel, number_t<T>(first)), sum);
-        means[threadIdx.x] = number_t<T>(statistics.mean);
-        invstds[threadIdx.x] = number_t<T>(statistics.invstd);
-    }
-    leave_neighbours(plan.parts);
-    __syncthreads();
-    if (works) {
-#pragma unroll
-        for (int k = 0; k < N; k++) {
-            const int own = plan.by_channel ? 0 : plan.column() * N + k;
-            of.mean[k] = means[own];
-            of.scale[k] *= invstds[own];
-        }
-        map_part<T, N, false>(problem.map, plan, group, blockIdx.x, of);
-    }
-    if (concludes && blockIdx.x == 0)
-        th_keep_statistics(&problem, channel, statistics);
-    await_leavers(plan.parts);
 }
 
 template <typename T>
@@ -296,22 +250,6 @@ THStatus map_all(th_call *call, const Map &map)
     return launch(call, map.gradient ? map_channels<T, N, true> : map_channels<T, N, false>, grid_of(plan), map, plan);
 }
 
-/* Returns TH_UNAVAILABLE if a thread would have so many packs that two more launches pay. */
-template <typename T, int N>
-THStatus normalize_at_once(th_call *call, const Sums &problem)
-{
-    constexpr int SECTOR_BYTES = 32;
-    const int64_t blocks = multiprocessors(call);
-    Plan plan(problem.axis, N, problem.axis.inner > 1);
-    plan.set_width(SECTOR_BYTES / (N * sizeof(T)), WARP, 1);
-    plan.set_parts(th_min(th_ceil_div(blocks, plan.columns_of_blocks()), has_hopper_code(call) ? MOST_NEIGHBOURS : 1),
-                   BATCH, false);
-    if (plan.share / plan.step > (N == 1 && !plan.by_channel ? 8 : 32) || plan.columns_of_blocks() > UINT16_MAX)
-        return TH_UNAVAILABLE;
-    return launch(call, normalize_together<T, N>,
-                  {dim3(plan.parts, plan.columns_of_blocks()), THREADS, 0, unsigned(plan.parts)}, problem, plan);
-}
-
 template <typename T, int N>
 THStatus sum_and_map(th_call *call, const Sums &problem)
 {
@@ -327,13 +265,11 @@ THStatus run(th_call *call, const Sums &problem)
     constexpr int N = WIDE<T>;
     const th_axis axis = problem.axis;
     const bool aligned = are_aligned<T>(problem);
-    if constexpr (sizeof(T) < sizeof(double)) {
-        if (problem.values && !problem.gradient && problem.map.out) {
-            const bool packed = aligned && (axis.inner > 1 ? axis.inner : axis.length) % N == 0;
-            const THStatus status = (packed ? normalize_at_once<T, N> : normalize_at_once<T, 1>)(call, problem);
-            if (status != TH_UNAVAILABLE)
-                return status;
-        }
+    if (problem.type != TH_Double && !problem.gradient && !problem.map.gradient && problem.map.out) {
+        const THStatus status =
+            problem.values ? normalize_at_once(call, problem, aligned) : map_at_once(call, problem.map, aligned);
+        if (status != TH_UNAVAILABLE)
+            return status;
     }
     /* Long runs that packs would straddle go element by element. */
     const bool packed = aligned && (axis.inner < N * WARP ? axis.length * axis.inner : axis.inner) % N == 0;

@@ -6,6 +6,7 @@
 #include "THC/kernels/window.cuh"
 #include "THC/kernels/winograd.cuh"
 #include "THC/libraries/cudnn_convolve.h"
+#include "core/base/copy.h"
 #include "core/ops/blas.h"
 
 namespace thc::patches
@@ -127,28 +128,70 @@ static bool prefers_own_product(const th_convolve &p, bool is_last)
 {
     const int64_t depth = p.channels * p.sliding.taps;
     const double work = work_of(p);
-    if (!th_is_narrow(p.type))
-        return (has_ending(p) && work < 1e9) || (is_last && p.sliding.taps == 1) ||
-               (work < 1e9 && p.sliding.taps > 1 && depth >= 256);
+    const bool has_one_tap = p.sliding.taps == 1;
+    if (!th_is_narrow(p.type)) {
+        const double most = is_last ? (depth >= 64 ? 2e9 : 0) : depth >= 1024 ? 1e9 : depth >= 256 ? 2e7 : 0;
+        return (has_ending(p) && work < 1e9) || (has_one_tap ? is_last : work < most);
+    }
     if (has_ending(p))
         return depth < 512 || work < 6e8;
+    if (has_one_tap)
+        return is_last && work < 1e9;
     if (p.channels < 8)
-        return !is_last || p.filter_count > 32;
-    return work < (p.channels <= 16 ? 1.75e9 : is_last ? 3e8 : 7e8);
+        return !is_last || p.filter_count > 32 || th_has_unit_strides(&p.sliding);
+    return work < (is_last ? (p.channels <= 16 ? 1e9 : 2e8) : p.channels <= 32 ? 4e9 : 7e8);
+}
+
+/* With strides the patches are few, and cost no more to copy than putting the channels last. */
+static bool prefers_patches(const th_convolve &p, bool is_last)
+{
+    return !is_last && p.wanted == TH_FEATURES && p.groups == 1 && !p.addend && !p.rectifies && p.sliding.taps > 1 &&
+           p.sliding.windows >= 256 && p.sliding.windows % 8 == 0 && p.sliding.windows * 4 <= p.sliding.length &&
+           work_of(p) < (p.filter_count >= 128 ? 2e9 : 3e7);
 }
 
 static THStatus convolve_pointwise(th_call *call, const th_convolve &p, bool is_last)
 {
     constexpr int64_t WIDE_MATRIX = 128;
     if (is_last) {
-        const bool is_own =
-            (has_ending(p) && prefers_own_product(p, is_last)) || (th_is_narrow(p.type) && p.channels < 8);
+        const bool is_own = (has_ending(p) && prefers_own_product(p, is_last)) ||
+                            (th_is_narrow(p.type) && p.channels > 4 && p.channels < 8);
         const THStatus status = is_own ? convolve_implicitly(call, p) : TH_UNAVAILABLE;
         return status == TH_UNAVAILABLE ? th_convolve_as(call, &p, {true, true, true}, TH_ENDS_NOTHING, multiply_pixels)
                                         : status;
     }
     const bool is_one_product = p.wanted != TH_FILTERS && (p.sliding.windows >= WIDE_MATRIX || work_of(p) < 1e8);
     return is_one_product ? th_convolve_as(call, &p, {}, TH_ADDS_BIAS, multiply_patches) : TH_UNAVAILABLE;
+}
+
+/* Whether the filters have one tap, and the strides pass over pixels. */
+static bool skips_pixels(const th_convolve &p)
+{
+    const th_window_axis *a = p.sliding.axis;
+    return p.wanted == TH_FEATURES && p.groups == 1 && p.sliding.taps == 1 && p.sliding.windows < p.sliding.length &&
+           (a[0].padding | a[1].padding | a[2].padding) == 0;
+}
+
+/* Copies the pixels that count, which leaves a convolution without strides. */
+static THStatus convolve_skipping(th_call *call, th_convolve p)
+{
+    th_sliding &s = p.sliding;
+    const bool is_last = p.channels_last.images;
+    th_view pixels = {p.images, p.type, call->device, {5, {p.batch}}, {p.channels * s.length}};
+    pixels.shape.size[is_last ? 4 : 1] = p.channels;
+    pixels.stride[is_last ? 4 : 1] = is_last ? 1 : s.length;
+    for (int64_t d = TH_AXES - 1, step = is_last ? p.channels : 1; d >= 0; d--) {
+        th_window_axis &axis = s.axis[d];
+        pixels.shape.size[2 + d - is_last] = axis.windows;
+        pixels.stride[2 + d - is_last] = step * axis.stride;
+        step *= axis.length;
+        axis.length = axis.windows;
+        axis.stride = 1;
+    }
+    s.length = s.windows;
+    TH_TRY(th_make_dense(call, &pixels, p.type));
+    p.images = pixels.data;
+    return th_cuda_convolve(call, &p);
 }
 
 THStatus th_cuda_convolve(th_call *call, const th_convolve *problem)
@@ -167,9 +210,13 @@ THStatus th_cuda_convolve(th_call *call, const th_convolve *problem)
     attempt(true, [&] { return convolve_planewise(call, p); });
     attempt(work_of(p) > WORTH_TRANSFORMS, [&] { return convolve_by_winograd(call, p); });
     attempt(th_is_pointwise(&p.sliding) && p.groups == 1, [&] { return convolve_pointwise(call, p, is_last); });
+    attempt(skips_pixels(p) && (p.channels <= 4 || (!is_last && work_of(p) < 1e8)),
+            [&] { return convolve_skipping(call, p); });
+    const auto by_patches = [&] { return th_convolve_as(call, problem, {}, TH_ADDS_BIAS, multiply_patches); };
+    attempt(prefers_patches(p, is_last), by_patches);
     attempt(prefers_own_product(p, is_last), implicitly);
     attempt(true, by_cudnn);
     attempt(true, implicitly);
-    attempt(true, [&] { return th_convolve_as(call, problem, {}, TH_ADDS_BIAS, multiply_patches); });
+    attempt(true, by_patches);
     return status;
 }

@@ -138,7 +138,8 @@ THStatus launch_tiles(th_call *call, Problem &p)
 {
     const int64_t across = th_ceil_div(p.columns, Shape::COLUMNS), tiles = across * th_ceil_div(p.rows, Shape::ROWS);
     const int64_t slabs = th_ceil_div(p.depth, LINE);
-    const int64_t wanted = th_min(th_min(MOST_NEIGHBOURS, 2 * multiprocessors(call) / tiles), slabs / 2);
+    const int64_t blocks = (is_narrow<T> && slabs < 16 ? 1 : 2) * multiprocessors(call);
+    const int64_t wanted = th_min(th_min(MAX_CLUSTER, blocks / tiles), slabs / 2);
     p.slabs = int(th_ceil_div(slabs, th_max(wanted, 1)));
     p.parts = Divider(th_ceil_div(slabs, p.slabs));
     p.tiles_across = Divider(across);
@@ -158,7 +159,7 @@ THStatus multiply(th_call *call, Problem &p)
     if constexpr (is_narrow<T>)
         if (p.columns > 64 && p.depth > 4 * LINE && fills(128, 128))
             return launch_tiles<T, Shape<128, 128, 3>>(call, p);
-    if (p.columns > 32)
+    if (p.columns > 32 && (is_narrow<T> || p.depth > 4 * LINE || fills(64, 64)))
         return (fills(128, 64) ? launch_tiles<T, Shape<128, 64, 3>> : launch_tiles<T, Shape<64, 64, 4>>)(call, p);
     return (fills(128, 32) ? launch_tiles<T, Shape<128, 32, 3>> : launch_tiles<T, Shape<64, 32, 5>>)(call, p);
 }

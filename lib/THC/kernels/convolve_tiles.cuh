@@ -3,7 +3,7 @@
 #pragma once
 
 #include "THC/kernels/ahead.cuh"
-#include "THC/kernels/neighbours.cuh"
+#include "THC/kernels/cluster.cuh"
 #include "THC/kernels/tile_sums.cuh"
 #include "THC/kernels/words.cuh"
 
@@ -198,7 +198,7 @@ __global__ void __launch_bounds__(THREADS) convolve_tiles([[maybe_unused]] const
         asm volatile("cp.async.commit_group;" ::: "memory");
         filled = filled + 1 < STAGES ? filled + 1 : 0; /* which is the stage of slab i */
         if (i >= 0)
-            sums.add(slabs + filled * Shape::SLAB);
+            sums.add(slabs + filled * Shape::SLAB, min(LINE, p.depth - (first + i) * LINE));
     }
     __syncthreads();
     float *totals = reinterpret_cast<float *>(slabs);

@@ -157,15 +157,24 @@ __global__ void __launch_bounds__(WINDOW_THREADS) share_windows(const __grid_con
     Words<T, N>::store(static_cast<T *>(p.planes) + place.index * N, [&](int k) { return sums[k]; });
 }
 
-/* The taps of `width` packs of channels are in shared memory. A thread has RUN neighbouring windows of a row. */
+/* The taps of `width` packs of channels are in shared memory. A thread has RUN neighbouring windows along x. With few
+ * channels the axes are `turned`, so that x goes down the image, and the pixels of neighbouring threads are adjacent.
+ */
 struct Depthwise {
     Axis y, x;
+    bool turned;
+    struct Steps {
+        int y, x;
+    } in_step, out_step;
     Planes<int> runs;
-    int packs, width;
+    int packs, share, height; /* a block has `share` runs, and takes `height` at a time */
+    Divisor<int> width;
     int channel_step, tap_step; /* among the filters */
     const void *in, *filters, *bias, *addend;
     void *out;
     bool rectifies;
+
+    __device__ int weights_of(int i, int j) const { return (turned ? j * y.taps + i : i * x.taps + j) * width.by; }
 };
 constexpr int RUN = 4;
 
@@ -186,13 +195,13 @@ __device__ void add_any(const Depthwise &p, const T *image, const Pack<float, N>
                 const int x = p.x.at(left + k % RUN, first + k / RUN);
                 const bool exists = (first + k / RUN < p.x.taps) & is_below(y, p.y.length) & is_below(x, p.x.length);
                 values[k / RUN][k % RUN] =
-                    exists ? Words<T, N>::load(image + (y * p.x.length + x) * p.packs * N) : Words<T, N>{};
+                    exists ? Words<T, N>::load(image + y * p.in_step.y + x * p.in_step.x) : Words<T, N>{};
             }
 #pragma unroll
             for (int j = 0; j < 3; j++) {
                 if (first + j >= p.x.taps)
                     break;
-                const Pack<float, N> weight = weights[(i * p.x.taps + first + j) * p.width];
+                const Pack<float, N> weight = weights[p.weights_of(i, first + j)];
 #pragma unroll
                 for (int k = 0; k < RUN * N; k++)
                     sums[k / N].at[k % N] += values[j][k / N][k % N] * weight.at[k % N];
@@ -208,13 +217,14 @@ __device__ void add_square(const Depthwise &p, const T *image, const Pack<float,
                            Pack<float, N> (&sums)[RUN])
 {
     constexpr int SPAN = (RUN - 1) * STRIDE + TAPS;
-    const int start = p.x.at(left, 0), step = p.packs * N;
+    const int start = p.x.at(left, 0), step = p.in_step.x;
+    const int down = p.weights_of(1, 0), right = p.weights_of(0, 1);
     Words<T, N> rows[2][SPAN];
 #pragma unroll
     for (int i = -1; i < TAPS; i++) {
         if (i + 1 < TAPS) {
             const int y = p.y.at(top, i + 1);
-            const T *first = image + (int64_t(y) * p.x.length + start) * step;
+            const T *first = image + int64_t(y) * p.in_step.y + int64_t(start) * step;
 #pragma unroll
             for (int k = 0; k < SPAN; k++) {
                 const bool exists = is_below(y, p.y.length) & is_below(start + k, p.x.length);
@@ -223,7 +233,7 @@ __device__ void add_square(const Depthwise &p, const T *image, const Pack<float,
         }
 #pragma unroll
         for (int j = 0; j < TAPS && i >= 0; j++) {
-            const Pack<float, N> weight = weights[(i * TAPS + j) * p.width];
+            const Pack<float, N> weight = weights[i * down + j * right];
 #pragma unroll
             for (int k = 0; k < RUN * N; k++)
                 sums[k / N].at[k % N] += rows[i & 1][k / N * STRIDE + j][k % N] * weight.at[k % N];
@@ -232,40 +242,26 @@ __device__ void add_square(const Depthwise &p, const T *image, const Pack<float,
 }
 
 /* TAPS is 0 for any filter. */
-template <typename T, int N, int TAPS = 0, int STRIDE = 0>
-__global__ void __launch_bounds__(WINDOW_THREADS) filter_windows(const __grid_constant__ Depthwise p)
+template <typename T, int N, int TAPS, int STRIDE>
+__device__ void filter_run(const Depthwise &p, const Pack<float, N> *weights, int pack, const Place<int> &run)
 {
-    await_turn();
-    extern __shared__ __align__(16) float weights[]; /* taps x channels, and then the biases */
-    const int taps = p.y.taps * p.x.taps, channels = p.width * N, shift = __ffs(p.width) - 1;
-#pragma unroll 4
-    for (int i = threadIdx.x; i < (taps + 1) * channels; i += WINDOW_THREADS) {
-        const int tap = i / N >> shift, channel = min(blockIdx.y * channels + (i & (channels - 1)), p.packs * N - 1);
-        weights[i] = tap < taps ? float(static_cast<const T *>(p.filters)[channel * p.channel_step + tap * p.tap_step])
-                     : p.bias   ? float(static_cast<const T *>(p.bias)[channel])
-                                : 0;
-    }
-    __syncthreads();
-    const int column = threadIdx.x & (p.width - 1), pack = blockIdx.y * p.width + column;
-    const Place<int> run = p.runs.locate(blockIdx.x * (WINDOW_THREADS >> shift) + (threadIdx.x >> shift));
-    if (run.index >= p.runs.count || pack >= p.packs)
-        return;
-    const Pack<float, N> *own = reinterpret_cast<const Pack<float, N> *>(weights) + column;
-    const int left = run.at[2] * RUN;
+    const int top = p.turned ? run.at[2] : run.at[1], left = (p.turned ? run.at[1] : run.at[2]) * RUN;
     Pack<float, N> sums[RUN];
 #pragma unroll
     for (int w = 0; w < RUN; w++)
-        sums[w] = own[taps * p.width];
+        sums[w] = weights[p.y.taps * p.x.taps * p.width.by];
     const T *image = static_cast<const T *>(p.in) + (run.plane * p.y.length * p.x.length * p.packs + pack) * N;
     if constexpr (TAPS > 0)
-        add_square<T, N, TAPS, STRIDE>(p, image, own, run.at[1], left, sums);
+        add_square<T, N, TAPS, STRIDE>(p, image, weights, top, left, sums);
     else
-        add_any<T, N>(p, image, own, run.at[1], left, sums);
+        add_any<T, N>(p, image, weights, top, left, sums);
+    const int first =
+        (run.plane * p.y.windows * p.x.windows * p.packs + pack) * N + top * p.out_step.y + left * p.out_step.x;
 #pragma unroll
     for (int w = 0; w < RUN; w++) {
         if (left + w >= p.x.windows)
             break;
-        const int element = (((run.plane * p.y.windows + run.at[1]) * p.x.windows + left + w) * p.packs + pack) * N;
+        const int element = first + w * p.out_step.x;
         const auto addend = p.addend ? Words<T, N>::load(static_cast<const T *>(p.addend) + element) : Words<T, N>{};
         Words<T, N>::store(static_cast<T *>(p.out) + element, [&](int k) {
             const float sum = sums[w].at[k] + addend[k];
@@ -274,20 +270,43 @@ __global__ void __launch_bounds__(WINDOW_THREADS) filter_windows(const __grid_co
     }
 }
 
+template <typename T, int N, int TAPS = 0, int STRIDE = 0>
+__global__ void THC_LAUNCH_BOUNDS(WINDOW_THREADS, 4) filter_windows(const __grid_constant__ Depthwise p)
+{
+    int row = threadIdx.x;
+    const int column = p.width.split(row), pack = blockIdx.y * p.width.by + column;
+    await_turn();
+    extern __shared__ __align__(16) float weights[]; /* taps x channels, and then the biases */
+    const int taps = p.y.taps * p.x.taps, channels = p.width.by * N;
+#pragma unroll 4
+    for (int i = threadIdx.x; i < (taps + 1) * channels; i += WINDOW_THREADS) {
+        const int tap = p.width.quotient(i / N), channel = min(int(blockIdx.y - tap) * channels + i, p.packs * N - 1);
+        weights[i] = tap < taps ? float(static_cast<const T *>(p.filters)[channel * p.channel_step + tap * p.tap_step])
+                     : p.bias   ? float(static_cast<const T *>(p.bias)[channel])
+                                : 0;
+    }
+    __syncthreads();
+    const int end = row < p.height && pack < p.packs ? min(int(blockIdx.x + 1) * p.share, p.runs.count) : 0;
+#pragma unroll 1
+    for (int run = blockIdx.x * p.share + row; run < end; run += p.height) {
+        asm volatile("" ::: "memory"); /* or the weights move to registers, and leave room for few threads */
+        filter_run<T, N, TAPS, STRIDE>(p, reinterpret_cast<const Pack<float, N> *>(weights) + column, pack,
+                                       p.runs.locate(run));
+    }
+}
+
 template <typename T, int N>
 auto filter_for(const Axis &y, const Axis &x)
 {
-    if constexpr (N > 1) {
-        const auto is = [&](int taps, int stride) {
-            return y.taps == taps && x.taps == taps && x.stride == stride && x.dilation == 1;
-        };
-        if (is(1, 1) || is(7, 1))
-            return x.taps == 1 ? filter_windows<T, N, 1, 1> : filter_windows<T, N, 7, 1>;
-        if (is(3, 1) || is(3, 2))
-            return x.stride == 1 ? filter_windows<T, N, 3, 1> : filter_windows<T, N, 3, 2>;
-        if (is(5, 1) || is(5, 2))
-            return x.stride == 1 ? filter_windows<T, N, 5, 1> : filter_windows<T, N, 5, 2>;
-    }
+    const auto is = [&](int taps, int stride) {
+        return y.taps == taps && x.taps == taps && x.stride == stride && x.dilation == 1;
+    };
+    if (is(1, 1) || is(7, 1))
+        return x.taps == 1 ? filter_windows<T, N, 1, 1> : filter_windows<T, N, 7, 1>;
+    if (is(3, 1) || is(3, 2))
+        return x.stride == 1 ? filter_windows<T, N, 3, 1> : filter_windows<T, N, 3, 2>;
+    if (is(5, 1) || is(5, 2))
+        return x.stride == 1 ? filter_windows<T, N, 5, 1> : filter_windows<T, N, 5, 2>;
     return filter_windows<T, N>;
 }
 
@@ -348,17 +367,47 @@ THStatus convolve(th_call *call, const th_convolve *problem)
     const bool back = c.wanted == TH_IMAGES;
     const Sliding<int> s(back ? th_reversed(&c.sliding) : c.sliding);
     char *in = back ? c.features : c.images, *out = back ? c.images : c.features;
-    return with_packs<4>(c.type, c.groups, {in, out, c.addend}, [&](auto zero, auto n) {
+    const bool turned = c.groups * th_width(c.type) < 64 && s.axis[1].windows >= RUN;
+    const Axis &y = s.axis[turned ? 2 : 1], &x = s.axis[turned ? 1 : 2];
+    const auto steps = [&](int row) {
+        const int pixel = int(c.groups);
+        return turned ? Depthwise::Steps{pixel, row * pixel} : Depthwise::Steps{row * pixel, pixel};
+    };
+    const int64_t along = th_ceil_div(x.windows, RUN);
+    const Planes<int> runs(c.batch, 1, turned ? along : y.windows, turned ? y.windows : along);
+    const auto body = [&](auto zero, auto n) {
         using T = decltype(zero);
-        const int packs = int(c.groups / n), width = power_of_two_for(packs, 16);
-        const Planes<int> runs(c.batch, 1, s.axis[1].windows, th_ceil_div(s.axis[2].windows, RUN));
+        const int packs = int(c.groups / n), width = min(packs, 16), height = WINDOW_THREADS / width;
+        /* With many blocks, each uses its weights for several turns. */
+        const int64_t across = th_ceil_div(packs, width),
+                      waves = runs.count / height * across / (8 * multiprocessors(call));
+        const int share = height * int(th_max(1, th_min(waves, 8)));
         const T *filters = reinterpret_cast<const T *>(c.filters) + (back ? s.taps - 1 : 0);
-        const Depthwise p = {s.axis[1], s.axis[2], runs,   packs,    width, s.taps,     back ? -1 : 1,
-                             in,        filters,   c.bias, c.addend, out,   c.rectifies};
-        const dim3 blocks(th_ceil_div(runs.count, WINDOW_THREADS / width), th_ceil_div(packs, width));
-        return launch(call, filter_for<T, decltype(n)::value>(s.axis[1], s.axis[2]),
+        const Depthwise p = {y,
+                             x,
+                             turned,
+                             steps(s.axis[2].length),
+                             steps(s.axis[2].windows),
+                             runs,
+                             packs,
+                             share,
+                             height,
+                             width,
+                             s.taps,
+                             back ? -1 : 1,
+                             in,
+                             filters,
+                             c.bias,
+                             c.addend,
+                             out,
+                             c.rectifies};
+        const dim3 blocks(th_ceil_div(runs.count, share), across);
+        return launch(call, filter_for<T, decltype(n)::value>(y, x),
                       {blocks, WINDOW_THREADS, (s.taps + 1) * width * n * sizeof(float)}, p);
-    });
+    };
+    const bool fills = c.batch * c.groups * s.windows >= multiprocessors(call) * 16 * WINDOW_THREADS;
+    return (fills ? with_packs<4, decltype(body)> : with_packs<1, decltype(body)>)(c.type, c.groups,
+                                                                                   {in, out, c.addend}, body);
 }
 
 bool suits(th_type type, int64_t planes, const th_sliding &s)

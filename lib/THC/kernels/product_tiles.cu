@@ -2,7 +2,7 @@
  * and its warps each take a slice of that chunk for half of the tile. Where tiles are few, a cluster of blocks shares
  * the depth. Sums are formed in a fixed order. */
 #include "THC/kernels/ahead.cuh"
-#include "THC/kernels/neighbours.cuh"
+#include "THC/kernels/cluster.cuh"
 #include "THC/kernels/product_terms.cuh"
 #include "THC/kernels/product_tiles.cuh"
 #include "THC/libraries/product.h"
@@ -208,7 +208,7 @@ __device__ Sum sum_over_cluster(const Sum *own, int parts)
 {
     Sum sum = 0;
 #pragma unroll
-    for (int part = 0; part < MOST_NEIGHBOURS; part++)
+    for (int part = 0; part < MAX_CLUSTER; part++)
         sum += part < parts ? *at_neighbour(own, part, parts) : 0;
     return sum;
 }
@@ -323,8 +323,8 @@ int64_t chunks_of(const th_product &p)
 int part_bits_for(const th_call *call, const th_product &p)
 {
     int bits = 0;
-    while (th_is_floating(p.type) && has_hopper_code(call) && 1 << bits < MOST_NEIGHBOURS &&
-           chunks_of(p) >= 4 << bits && tiles_of(p) << bits <= multiprocessors(call))
+    while (th_is_floating(p.type) && has_hopper_code(call) && 1 << bits < MAX_CLUSTER && chunks_of(p) >= 4 << bits &&
+           2 * tiles_of(p) << bits <= multiprocessors(call))
         bits++;
     return bits;
 }
@@ -339,7 +339,7 @@ bool tiles_are_quicker(const th_call *call, const th_product &p)
         return double(tiles_of(p)) * double(chunks_of(p) + more) <= double(most * multiprocessors(call));
     };
     if (!th_is_narrow(p.type))
-        return load_is_within(p.type == TH_Double ? 4 : 6, 1);
+        return load_is_within(p.type == TH_Double ? 5 : 6, 1);
     return !thc_product_is_in_line(&p) ? load_is_within(12, 3) : load_is_within(is_packed(p) ? 6 : 1, 1);
 }
 

@@ -3,7 +3,7 @@
  * A slab has a line for each row of the tile and then for each column, of 8 chunks of 16 bytes along the depth. */
 #pragma once
 
-#include "THC/kernels/common.cuh"
+#include "THC/kernels/cluster.cuh"
 
 namespace thc::tiles
 {
@@ -15,11 +15,6 @@ using Chunk = uint4;
 __device__ inline int place_of(int line, int chunk)
 {
     return line * LINE + (chunk ^ line % LINE);
-}
-
-__device__ inline uint32_t shared_address(const void *pointer)
-{
-    return uint32_t(__cvta_generic_to_shared(pointer));
 }
 
 /* On the tensor cores. Each warp has a quarter of the tile. */
@@ -53,7 +48,8 @@ struct Sums {
 #undef THC_MMA
     }
 
-    __device__ void add(const Chunk *slab)
+    /* The chunks past the depth are zeros. */
+    __device__ void add(const Chunk *slab, int /* chunks */)
     {
 #pragma unroll
         for (int chunk = 0; chunk < LINE; chunk += 2) {
@@ -90,11 +86,11 @@ template <int ROWS, int COLUMNS>
 struct Sums<float, ROWS, COLUMNS> {
     float at[ROWS / 16][COLUMNS / 8] = {};
 
-    __device__ void add(const Chunk *slab)
+    __device__ void add(const Chunk *slab, int chunks)
     {
         const float4 *lines = reinterpret_cast<const float4 *>(slab);
 #pragma unroll 2
-        for (int chunk = 0; chunk < LINE; chunk++) {
+        for (int chunk = 0; chunk < chunks; chunk++) {
             float4 a[ROWS / 16];
 #pragma unroll
             for (int i = 0; i < ROWS / 16; i++)

@@ -103,12 +103,12 @@ TH_INLINE th_channel_statistics th_statistics_of(const struct th_channel_sums *p
     return statistics;
 }
 
-TH_INLINE void th_keep_statistics(const struct th_channel_sums *problem, int64_t channel, th_channel_statistics of)
+/* `mean` and `variance` are the running ones so far. */
+TH_INLINE void th_keep_statistics(const struct th_channel_sums *problem, int64_t channel, th_channel_statistics of,
+                                  double mean, double variance)
 {
     const th_type type = problem->type;
     const double count = (double)(problem->axis.outer * problem->axis.inner), share = problem->momentum;
-    const double mean = th_channel_value(type, problem->running_mean, channel, 0);
-    const double variance = th_channel_value(type, problem->running_variance, channel, 0);
     th_set_channel(type, problem->mean, channel, of.mean);
     th_set_channel(type, problem->invstd, channel, of.invstd);
     th_set_channel(type, problem->running_mean, channel, (1 - share) * mean + share * of.mean);
@@ -119,11 +119,13 @@ TH_INLINE void th_keep_statistics(const struct th_channel_sums *problem, int64_t
 TH_INLINE void th_conclude_channel(const struct th_channel_sums *problem, int64_t channel, double centre,
                                    th_moments sum)
 {
+    const th_type type = problem->type;
     if (!problem->gradient) {
-        th_keep_statistics(problem, channel, th_statistics_of(problem, centre, sum));
+        th_keep_statistics(problem, channel, th_statistics_of(problem, centre, sum),
+                           th_channel_value(type, problem->running_mean, channel, 0),
+                           th_channel_value(type, problem->running_variance, channel, 0));
         return;
     }
-    const th_type type = problem->type;
     const double count = (double)(problem->axis.outer * problem->axis.inner);
     const double invstd = th_channel_value(type, problem->invstd, channel, 1);
     th_set_channel(type, problem->weight_gradient, channel, sum.second * invstd);
