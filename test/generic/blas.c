@@ -117,6 +117,20 @@ TYPED_TEST(products_have_every_remainder_of_a_tile)
     }
 }
 
+/* On a GPU, a few columns are a batch of vectors, and a large shallow product is stored in packs. */
+TYPED_TEST(products_have_few_columns_or_few_terms)
+{
+    const int64_t sizes[][4] = {
+        {1, 2, 343, 131}, {1, 300, 256, 7}, {1, 4, 1100, 2100}, {3, 203, 3, 2004}, {1, 9001, 4, 132}};
+    for (int trial = 0; trial < (on_cuda() ? 3 * TH_COUNT_OF(sizes) : 4); trial++) {
+        const int64_t *s = sizes[on_cuda() ? trial / 3 : trial / 2];
+        const layout l = trial % 2 ? TRANSPOSED : DENSE;
+        TYPED(check_product)
+        (TENSOR(baddbmm), s, SHAPE(s[0], s[1], s[3]), FACTOR(SHAPE(s[0], s[1], s[2]), l),
+         FACTOR(SHAPE(s[0], s[2], s[3]), l));
+    }
+}
+
 TYPED_TEST(products_cross_the_edges_of_blocks)
 {
     const int64_t sizes[][4] = {
@@ -190,7 +204,7 @@ TYPED_TEST(products_refuse_shapes_that_do_not_fit)
 TYPED_TEST(addmv_down_the_columns_of_a_large_narrow_matrix)
 {
     TYPED(check_product)
-    (TENSOR(addmv), (int64_t[]){1, 1024, 1024, 1}, SHAPE(1024), FACTOR(SHAPE(1024, 1024), TRANSPOSED),
+    (TENSOR(addmv), (int64_t[]){1, 4096, 1024, 1}, SHAPE(4096), FACTOR(SHAPE(4096, 1024), TRANSPOSED),
      FACTOR(SHAPE(1024), ANY_INPUT));
 }
 

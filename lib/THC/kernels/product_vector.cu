@@ -19,7 +19,7 @@ struct Sharing {
     th_scalar *total;   /* unless it is NULL, takes the plain sum in place of c */
 };
 
-constexpr int THREAD_BITS = 8, LOADS = 8;
+constexpr int THREAD_BITS = 8, LOADS = 8, SECTOR_BYTES = 32;
 
 template <typename Sum>
 __device__ void store_scalar(th_scalar &scalar, Sum sum)
@@ -146,9 +146,15 @@ Sharing share(const th_call *call, const th_product &p, bool packed)
     /* Two packs side by side fill a sector of memory. */
     s.slot_bits = bits_to_count(th_max(th_ceil_div(p.depth, LOADS), packed ? 2 : 1), THREAD_BITS);
     if (p.rows > 1 && llabs(p.a.row_stride) < llabs(p.a.column_stride)) {
-        s.slot_bits = int(th_min(s.slot_bits, THREAD_BITS - bits_to_count(p.rows, 6)));
+        /* Blocks are narrower if that makes enough of them, but read whole sectors. */
+        const int64_t wanted = s.outputs / (4 * multiprocessors(call));
+        const int width_bits = bits_to_count(th_max(wanted, SECTOR_BYTES / th_width(p.type)), 6);
+        s.slot_bits = int(th_min(s.slot_bits, THREAD_BITS - bits_to_count(p.rows, width_bits)));
         s.slot_shift = THREAD_BITS - s.slot_bits;
     } else {
+        /* More threads than the device holds would only have more sums to combine. */
+        const int to_fill = bits_to_count(int64_t(multiprocessors(call)) * 1024 / s.outputs, THREAD_BITS);
+        s.slot_bits = packed ? s.slot_bits : min(s.slot_bits, max(to_fill, 4));
         s.output_shift = s.slot_bits;
     }
     s.output_bits = THREAD_BITS - s.slot_bits;

@@ -205,12 +205,15 @@ static THStatus run(th_call *call, const context *c, const task *t, description 
 
 /* Plans. */
 
-/* The partial sums of a split depth are never rounded to a narrow type. */
+/* The partial sums of a split depth are never rounded to a narrow type. Given the room, it splits short sums of
+ * Double at a loss. */
 static THStatus state_preference(const th_call *call, const form *f, cublasLtMatmulPreference_t preference)
 {
     const bool is_narrow = f->result_type == CUDA_R_16F || f->result_type == CUDA_R_16BF;
+    const bool is_short_double = f->type == CUDA_R_64F && f->k < 1024;
     TRY_LT(MatmulPreferenceInit_internal, preference, sizeof *preference);
-    SET(MatmulPreference, preference, MATMUL_PREF_MAX_WORKSPACE_BYTES, uint64_t, thc_most_blas_workspace(call));
+    SET(MatmulPreference, preference, MATMUL_PREF_MAX_WORKSPACE_BYTES, uint64_t,
+        is_short_double ? 1 << 20 : thc_most_blas_workspace(call));
     SET(MatmulPreference, preference, MATMUL_PREF_REDUCTION_SCHEME_MASK, uint32_t,
         is_narrow ? CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE : CUBLASLT_REDUCTION_SCHEME_MASK);
     for (int which = A; which <= D; which++)

@@ -98,10 +98,18 @@ static THStatus line_up_factor(th_call *call, const struct th_product *p, th_mat
     return e.columns ? th_fill_view(call, &more, th_scalar_of(p->type, 0)) : TH_OK;
 }
 
+/* With a bias, cuBLASLt has only slow kernels for long sums of Double. */
+static bool repays_a_pass_for_the_bias(const struct th_product *p)
+{
+    return p->type == TH_Double && thc_addend_is_bias(p) && p->depth >= 1024 &&
+           (double)th_max(p->rows, 32) * (double)th_max(p->columns, 32) * (double)p->depth >= 8e7;
+}
+
 static THStatus multiply(th_call *call, const struct th_product *p)
 {
     bool is_done = false;
-    TH_TRY(thc_try_lt_product(call, p, &is_done));
+    if (!repays_a_pass_for_the_bias(p))
+        TH_TRY(thc_try_lt_product(call, p, &is_done));
     if (is_done)
         return TH_OK;
     return th_has_epilogue(p) ? th_peel_epilogue(call, p) : th_product_by_gemm(call, p, thc_gemm);
@@ -202,12 +210,16 @@ static THStatus multiply_in_line(th_call *call, struct th_product p)
                                                            : multiply_elsewhere(call, &p, rows, columns);
 }
 
-/* A depth that is padded takes more launches. */
+/* A depth that is padded takes more launches, and an even one is not as slow without. In a batch all three
+ * matrices may be copied, which takes many multiplications for each element to repay. */
 static bool is_worth_lining_up(const th_call *call, const struct th_product *p)
 {
-    const double work = (double)(p->batches * p->rows) * (double)p->columns * (double)p->depth;
-    return th_is_narrow(p->type) && thc_properties(call)->major >= 9 && th_min(p->rows, p->columns) >= PACK &&
-           work >= (p->depth % PACK ? 3e8 : 1e8);
+    const double rows = (double)p->rows, columns = (double)p->columns, depth = (double)p->depth;
+    const double work = (double)p->batches * rows * columns * depth, reuse = 1 / (1 / rows + 1 / columns + 1 / depth);
+    if (!th_is_narrow(p->type) || thc_properties(call)->major < 9 || th_min(p->rows, p->columns) < PACK ||
+        (p->batches > 1 && reuse < 80))
+        return false;
+    return work >= (p->depth % 2 ? 6e8 : p->depth % PACK ? 1.2e9 : 1e8);
 }
 
 THStatus thc_library_product(th_call *call, const struct th_product *product)
