@@ -14,6 +14,7 @@ typedef struct {
     bool packed; /* heads interleave, in rows with room to spare; else the layouts are `in` and `out` */
     layout in, out;
     double dropout;
+    double sharpness; /* is added to the scale */
 } attention_case;
 
 /* Dense doubles. `kept` has dropout's factor for each score, or is NULL. */
@@ -175,7 +176,7 @@ static void TYPED(check_attention)(attention_case given)
     ByteTensor *mask = c->masks & BYTE_MASK ? TYPED(random_mask)(c, false) : NULL;
     LongTensor *seed = c->dropout > 0 ? LONGS(random_int(0, INT32_MAX)) : NULL;
     Computed *log_sum = poisoned_tensor(COMPUTED, SHAPE(c->batch, c->heads, c->queries), c->out);
-    const attention_numbers n = {3 / sqrt((double)c->size),
+    const attention_numbers n = {3 / sqrt((double)c->size) + c->sharpness,
                                  DOUBLES(q),
                                  DOUBLES(k),
                                  DOUBLES(v),
@@ -368,6 +369,17 @@ TYPED_TEST(tensor_cores_take_any_size_group_mask_and_causality)
                         (THCausality)random_int(0, queries <= keys ? 2 : 1), (masking)(trial % 4),
                         (int)random_int(8, 15), .forward_only = true, .packed = trial % 2);
     }
+}
+
+/* Tensor cores keep a row's peak until a score passes it by much, unless it is far from 0. */
+TYPED_TEST(attention_follows_peaks_that_rise_by_little_or_much)
+{
+    for (int trial = 0; trial < 6; trial++)
+        CHECK_ATTENTION(2, 2, 2, trial % 2 ? 70 : 3, 400, 64, 64, TH_NOT_CAUSAL, trial % 3 ? NO_MASK : BYTE_MASK, 9,
+                        .forward_only = true,
+                        .sharpness = trial < 2   ? 1
+                                     : trial < 4 ? 4
+                                                 : 32);
 }
 
 /* On a GPU, cuDNN serves the gradients of these. It compiles a kernel for each, so they are few. */

@@ -117,43 +117,71 @@ __device__ __forceinline__ uint4 pack_or_zeros(const T *from, bool exists)
     return exists ? *reinterpret_cast<const uint4 *>(from) : uint4();
 }
 
+__device__ __forceinline__ float power_of_two(float x)
+{
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
 /* exp(x * unit), where x is at most 0. */
 __device__ __forceinline__ float decay(float x, float unit)
 {
-    float power;
-    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x * (unit * float(M_LOG2E))));
-    return power;
+    return power_of_two(x * (unit * float(M_LOG2E)));
 }
 
 /* The softmax of 16 rows over the keys so far, and the values so weighted. Scores count in some positive `unit`. */
 template <int SIZE>
 struct RunningRows {
-    float peak[2] = {-INFINITY, -INFINITY};
-    float sum[2] = {}; /* the lane's share */
+    float peak[2] = {-INFINITY, -INFINITY}; /* one of the row's scores, which none exceeds by much */
+    float sum[2] = {};                      /* the lane's share */
     float weighted[SIZE / 8][4] = {};
 
-    /* Turns more scores into weights, whose products with the values the caller adds. */
+    /* Turns more scores into weights, whose products with the values the caller adds. The peaks stay unless a weight
+     * would be too large for Half, or a peak is so far from 0 that rounding its exponent would show. */
     template <int FRAGMENTS>
     __device__ __forceinline__ void weigh(float (&scores)[FRAGMENTS][4], float unit)
     {
+        constexpr float HIGHEST_EXPONENT = 8, FAR = 256;
+        const float rate = unit * float(M_LOG2E);
+        float top[2], offset[2];
+        bool stays = true;
 #pragma unroll
         for (int h = 0; h < 2; h++) {
-            float top = peak[h];
+            top[h] = peak[h];
 #pragma unroll
             for (int f = 0; f < FRAGMENTS; f++)
-                top = fmaxf(top, fmaxf(scores[f][2 * h], scores[f][2 * h + 1]));
-            top = fmaxf(top, __shfl_xor_sync(ALL_LANES, top, 1));
-            top = fmaxf(top, __shfl_xor_sync(ALL_LANES, top, 2));
-            const float shift = shift_for(top), fade = decay(peak[h] - shift, unit);
-            peak[h] = top;
-            sum[h] *= fade;
-#pragma unroll
-            for (int i = 0; i < 2 * FRAGMENTS; i++)
-                sum[h] += scores[i / 2][2 * h + i % 2] = decay(scores[i / 2][2 * h + i % 2] - shift, unit);
-#pragma unroll
-            for (int i = 0; i < SIZE / 4; i++)
-                weighted[i / 2][2 * h + i % 2] *= fade;
+                top[h] = fmaxf(top[h], fmaxf(scores[f][2 * h], scores[f][2 * h + 1]));
+            offset[h] = -peak[h] * rate;
+            stays &= (fabsf(offset[h]) < FAR) & (fmaf(top[h], rate, offset[h]) < HIGHEST_EXPONENT);
         }
+        if (!__all_sync(ALL_LANES, stays)) {
+#pragma unroll
+            for (int h = 0; h < 2; h++) {
+                raise(h, top[h], unit);
+                offset[h] = 0;
+#pragma unroll
+                for (int i = 0; i < 2 * FRAGMENTS; i++)
+                    scores[i / 2][2 * h + i % 2] -= shift_for(peak[h]);
+            }
+        }
+#pragma unroll
+        for (int i = 0; i < 4 * FRAGMENTS; i++) {
+            float &score = scores[i / 4][i % 4];
+            sum[i / 2 % 2] += score = power_of_two(fmaf(score, rate, offset[i / 2 % 2]));
+        }
+    }
+
+    /* To the greatest `top` among the row's lanes. */
+    __device__ __forceinline__ void raise(int h, float top, float unit)
+    {
+        top = fmaxf(top, __shfl_xor_sync(ALL_LANES, top, 1));
+        top = fmaxf(top, __shfl_xor_sync(ALL_LANES, top, 2));
+        const float fade = decay(peak[h] - shift_for(top), unit);
+        peak[h] = top;
+        sum[h] *= fade;
+#pragma unroll
+        for (int i = 0; i < SIZE / 4; i++)
+            weighted[i / 2][2 * h + i % 2] *= fade;
     }
 
     __device__ __forceinline__ float whole_sum(int h) const

@@ -1,6 +1,8 @@
 /* A block takes a tile of rows, and each of its warps 16 or 32 of them. The keys and values pass through shared memory
  * 64 at a time, while the next are on their way. They lie there in such an order that a lane's scores are those of 16
  * successive keys, for which it reads a mask in whole packs. */
+#include <cuda_pipeline_primitives.h>
+
 #include "THC/kernels/attention_tiles.cuh"
 
 #include "THC/kernels/attention_fragments.cuh"
@@ -27,13 +29,6 @@ __device__ __forceinline__ void begin_copy([[maybe_unused]] uint4 *to, [[maybe_u
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(unsigned(__cvta_generic_to_shared(to))),
                  "l"(from), "r"(exists ? 16 : 0)
                  : "memory");
-#endif
-}
-
-__device__ __forceinline__ void end_copies()
-{
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
 }
 
@@ -77,22 +72,15 @@ __device__ __forceinline__ void apply_mask(const th_attention &p, float (&scores
     }
 }
 
-/* Neighbouring lanes swap a pair, so that each stores four elements of row h. */
+/* A lane's share of row h, rounded. */
 template <typename T, int SIZE>
-__device__ __forceinline__ void store_row(const RunningRows<SIZE> &running, int h, float sum, T *row, int size)
+__device__ __forceinline__ void put_row(const RunningRows<SIZE> &running, int h, float sum, uint4 *row)
 {
-    const float factor = sum == 0 ? 0 : __frcp_rn(sum);
-    const int odd = threadIdx.x % 2;
+    const float factor = sum == 0 ? 0 : __fdividef(1, sum);
 #pragma unroll
-    for (int f = 0; f < SIZE / 8; f += 2) {
-        const auto pair = [&](int i) {
-            return rounded_pair<T>(running.weighted[i][2 * h] * factor, running.weighted[i][2 * h + 1] * factor);
-        };
-        const uint32_t left = pair(f), right = pair(f + 1), got = __shfl_xor_sync(ALL_LANES, odd ? left : right, 1);
-        const int column = 8 * (f + odd) + 2 * (threadIdx.x % QUAD - odd);
-        if (column < size)
-            *reinterpret_cast<uint2 *>(row + column) = odd ? uint2{got, right} : uint2{left, got};
-    }
+    for (int f = 0; f < SIZE / 8; f++)
+        (&row[f].x)[threadIdx.x % QUAD] =
+            rounded_pair<T>(running.weighted[f][2 * h] * factor, running.weighted[f][2 * h + 1] * factor);
 }
 
 template <typename T, int SIZE, int BANDS>
@@ -118,9 +106,11 @@ __global__ void __launch_bounds__(WARPS *WARP, (SIZE * BANDS <= 64 ? 16 : 8) / W
         for (int i = 0; i < KEYS / LINES; i++) {
             const int key = i * LINES + threadIdx.x / PACKS, place = key % RUN / 2 * 8 + key / RUN * 2 + key % 2;
             const int j = min(first + key, end - 1);
-            begin_copy(&stage.keys[place][pack], keys + j * p.key.stride[2], has_key);
-            begin_copy(&stage.values[place][pack], values + j * p.value.stride[2], has_value && first + key < end);
+            begin_copy(&stage.keys[place][pack], keys + int64_t(j) * int(p.key.stride[2]), has_key);
+            begin_copy(&stage.values[place][pack], values + int64_t(j) * int(p.value.stride[2]),
+                       has_value && first + key < end);
         }
+        __pipeline_commit();
     };
     await_turn();
     begin_stage(0);
@@ -141,17 +131,22 @@ __global__ void __launch_bounds__(WARPS *WARP, (SIZE * BANDS <= 64 ? 16 : 8) / W
             queries[r / 2][c][r % 2] = pack_or_zeros(row + column, column < int(p.size));
         }
     }
+    if (end > KEYS)
+        begin_stage(KEYS);
     RunningRows<SIZE> running[BANDS];
 #pragma unroll 1
     for (int first = 0; first < end; first += KEYS) {
-        end_copies();
+        const uint4 bytes = pack_or_zeros(of_all_rows + first, hides_alike && first + member * RUN < int(p.keys));
+        if (first == 0 && end > KEYS)
+            __pipeline_wait_prior(1);
+        else
+            __pipeline_wait_prior(0);
         __syncthreads();
-        if (first + KEYS < end)
+        if (first > 0 && first + KEYS < end)
             begin_stage(first + KEYS);
-        if (first >= seen_by_any)
+        if (first >= seen_by_any || (hides_alike && !__any_sync(ALL_LANES, bytes.x | bytes.y | bytes.z | bytes.w)))
             continue;
         const Stage<SIZE> &stage = stages[first / KEYS % 2];
-        const uint4 bytes = pack_or_zeros(of_all_rows + first, hides_alike && first + member * RUN < int(p.keys));
         float scores[BANDS][FRAGMENTS][4] = {};
 #pragma unroll
         for (int i = 0; i < FRAGMENTS * SIZE / 32; i++) {
@@ -201,16 +196,28 @@ __global__ void __launch_bounds__(WARPS *WARP, (SIZE * BANDS <= 64 ? 16 : 8) / W
         }
     }
 
+    /* The results pass through the stage that no warp reads any more, and so are stored in whole packs. */
+    static_assert(sizeof(Stage<SIZE>) >= WARPS * OF_WARP * (PACKS + 1) * sizeof(uint4));
+    auto *results = reinterpret_cast<uint4(*)[PACKS + 1]>(&stages[(end + KEYS - 1) / KEYS % 2]) + top;
 #pragma unroll
     for (int r = 0; r < 2 * BANDS; r++) {
-        const QueryRow own(tiles, tile, top + 8 * r + line);
-        const bool exists = tile.first + top + 8 * r + line < tiles.rows;
         const float sum = running[r / 2].whole_sum(r % 2);
-        store_row(running[r / 2], r % 2, sum, row_of<T>(p.output, tile.entry, own.head, own.query),
-                  exists ? int(p.value_size) : 0);
-        if (exists && member == 0)
+        put_row<T>(running[r / 2], r % 2, sum, results[8 * r + line]);
+        if (p.log_sum && member == 0 && tile.first + top + 8 * r + line < tiles.rows) {
+            const QueryRow own(tiles, tile, top + 8 * r + line);
             store_log_sum(p, (tile.entry * p.heads + own.head) * p.queries + own.query,
                           running[r / 2].peak[r % 2] * unit, sum);
+        }
+    }
+    __syncwarp();
+    T *output = row_of<T>(p.output, tile.entry, 0, 0) + pack * NARROW_PACK;
+#pragma unroll
+    for (int i = 0; i < OF_WARP; i += WARP / PACKS) {
+        const int row = i + lane / PACKS;
+        const QueryRow own(tiles, tile, top + row);
+        if (has_value && tile.first + top + row < tiles.rows)
+            *reinterpret_cast<uint4 *>(output + own.head * p.output.stride[1] + own.query * p.output.stride[2]) =
+                results[row][pack];
     }
 }
 
@@ -241,6 +248,8 @@ THStatus attend_as(th_call *call, const th_attention &p)
 
 THStatus attend_by_tiles(th_call *call, const th_attention &problem)
 {
+    if (th_max(problem.key.stride[2], problem.value.stride[2]) > INT32_MAX)
+        return TH_UNAVAILABLE;
     return problem.type == TH_Half ? attend_as<__half>(call, problem) : attend_as<__nv_bfloat16>(call, problem);
 }
 
