@@ -114,16 +114,22 @@ __global__ __launch_bounds__(MAX_FORWARD_TEAM) void forward_rows(const __grid_co
     own.store(piece.template in<U>(p.out, row, p.length), y);
 }
 
-/* Rows of whole packs, in fewer instructions and registers. Unless VARIED, a team takes a row whose vectors have its
- * type; otherwise a cluster may, or a pack may be of one channel. One pack for each thread suits few rows, where the
- * time is one of waiting, so all its loads go out together. */
-template <typename T, typename U, int N, int PACKS, bool VARIED = false>
+/* A team takes a row of whole packs, whose vectors have its type. */
+enum Rows {
+    PLAIN,
+    VARIED, /* or a cluster does, or a pack is of one channel */
+    ODD,    /* or the row has odd elements, and no addend */
+};
+
+/* The usual rows, in fewer instructions and registers. One pack for each thread suits few rows, where the time is one
+ * of waiting, so all its loads go out together. */
+template <typename T, typename U, int N, int PACKS, Rows KIND = PLAIN>
 __global__ void THC_LAUNCH_BOUNDS(PACKS > 1 ? THREADS : MAX_FORWARD_TEAM, PACKS == 1 ? 1 : 4 + is_narrow<T>)
     packed_rows(const __grid_constant__ struct th_normalize p, const __grid_constant__ Plan plan)
 {
     using Number = number_t<T>;
     __shared__ Exchange<Number> exchange;
-    const bool is_cut = VARIED && plan.is_clustered, has_channels = VARIED && p.inner > 1;
+    const bool is_cut = KIND == VARIED && plan.is_clustered, has_channels = KIND == VARIED && p.inner > 1;
     if (is_cut)
         exchange.open();
     const unsigned part = is_cut ? plan.by_minor.quotient(blockIdx.x) : blockIdx.x,
@@ -132,7 +138,10 @@ __global__ void THC_LAUNCH_BOUNDS(PACKS > 1 ? THREADS : MAX_FORWARD_TEAM, PACKS 
     const int left = piece * plan.piece_length, length = is_cut ? plan.length_of(piece) : plan.piece_length;
     const int64_t row = int64_t(part) * plan.teams + index, start = row * p.length + left;
     const double share = is_cut ? plan.piece_share[piece == plan.pieces - 1] : plan.row_share;
-    const Share<N, PACKS> own(member, team, 0, row < p.rows ? length : 0);
+    const unsigned head = KIND == ODD ? -unsigned(start) % N : 0;
+    const Share<N, PACKS> own(member, team, head, row < p.rows ? length : 0);
+    const bool has_odd = KIND == ODD && own.odd < own.length;
+    const int64_t column = left + head * plan.vector_gap;
     const T *weight = static_cast<const T *>(p.weight), *bias = static_cast<const T *>(p.bias);
     if (PACKS == 1 && row == 0)
         for (const T *vector : {weight, bias})
@@ -146,12 +155,14 @@ __global__ void THC_LAUNCH_BOUNDS(PACKS > 1 ? THREADS : MAX_FORWARD_TEAM, PACKS 
         own.for_each_pack([&](auto place) { packs[place.i] = place.load(from); });
     };
     Packs x = {}, w = {}, b = {};
-    load(x, static_cast<const T *>(p.values) + row * p.values_stride + left);
+    const T *values = static_cast<const T *>(p.values) + row * p.values_stride + left;
+    load(x, values);
+    const Number odd = has_odd ? values[own.odd] : T(0);
     if (PACKS == 1 && weight)
         load(w, weight);
     if (PACKS == 1 && bias)
         load(b, bias);
-    if (p.addend) {
+    if (KIND != ODD && p.addend) {
         Words<U, N> addend[PACKS] = {};
         load(addend, static_cast<const U *>(p.addend) + start);
         own.for_each_pack([&](auto place) {
@@ -171,7 +182,7 @@ __global__ void THC_LAUNCH_BOUNDS(PACKS > 1 ? THREADS : MAX_FORWARD_TEAM, PACKS 
 #pragma unroll
         for (int i = 0; i < PACKS * N; i++)
             centre += x[i / N][i % N];
-        centre = mean_of(total(centre), length, share);
+        centre = mean_of(total(KIND == ODD ? centre + odd : centre), length, share);
     }
     Couple<Number> sums = {0, 0};
     own.for_each_pack([&](auto place) {
@@ -182,6 +193,8 @@ __global__ void THC_LAUNCH_BOUNDS(PACKS > 1 ? THREADS : MAX_FORWARD_TEAM, PACKS 
             sums = {sums.first + y, sums.second + y * y};
         }
     });
+    if (has_odd)
+        sums = sums + Couple<Number>{odd - centre, (odd - centre) * (odd - centre)};
     Summary<Number> summary = corrected<T>(p.centred, centre, sums, length, share, total);
     if (is_cut)
         summary = of_cluster(plan, exchange.share(summary, {0, 0}));
@@ -190,9 +203,10 @@ __global__ void THC_LAUNCH_BOUNDS(PACKS > 1 ? THREADS : MAX_FORWARD_TEAM, PACKS 
         write_statistics(p, row, summary.first, rstd);
 
     U *out = settled(static_cast<U *>(p.out) + start);
-    const auto standard = [&](int i, int k) {
-        return (is_narrow<T> ? x[i][k] - summary.first : x[i][k] - centre - shift) * rstd;
-    };
+    const auto standard = [&](Number y) { return (is_narrow<T> ? y - summary.first : y - centre - shift) * rstd; };
+    if (has_odd)
+        out[own.odd] = U(standard(odd) * (weight ? Number(weight[column + own.odd]) : 1) +
+                         (bias ? Number(bias[column + own.odd]) : Number(-0.0)));
     if (has_channels) {
         const int64_t first = th_channel_at(&p, row, 0);
         own.for_each_pack([&](auto place) {
@@ -200,7 +214,7 @@ __global__ void THC_LAUNCH_BOUNDS(PACKS > 1 ? THREADS : MAX_FORWARD_TEAM, PACKS 
             const Number factor = p.weight ? static_cast<const Number *>(p.weight)[channel] : 1;
             const Number term = p.bias ? static_cast<const Number *>(p.bias)[channel] : Number(-0.0);
             x[place.i].keep_packed();
-            place.store(out, [&](int k) { return standard(place.i, k) * factor + term; });
+            place.store(out, [&](int k) { return standard(x[place.i][k]) * factor + term; });
         });
         return;
     }
@@ -208,10 +222,10 @@ __global__ void THC_LAUNCH_BOUNDS(PACKS > 1 ? THREADS : MAX_FORWARD_TEAM, PACKS 
         const int i = place.i;
         x[i].keep_packed();
         if (PACKS > 1 || !weight)
-            w[i] = weight ? place.load(weight + left) : w[i].of([](int) { return Number(1); });
+            w[i] = weight ? place.load(weight + column) : w[i].of([](int) { return Number(1); });
         if (PACKS > 1 || !bias)
-            b[i] = bias ? place.load(bias + left) : b[i].of([](int) { return Number(-0.0); });
-        place.store(out, [&](int k) { return standard(i, k) * w[i][k] + b[i][k]; });
+            b[i] = bias ? place.load(bias + column) : b[i].of([](int) { return Number(-0.0); });
+        place.store(out, [&](int k) { return standard(x[i][k]) * w[i][k] + b[i][k]; });
     });
 }
 
@@ -219,8 +233,9 @@ template <typename T, typename U, int N>
 THStatus run_forward(th_call *call, struct th_normalize p, Pack<T, N>, U)
 {
     Plan plan(call, p, N, HELD<N>, {MAX_FORWARD_TEAM, MAX_FORWARD_TEAM / 2});
+    [[maybe_unused]] const bool has_plain_vectors = p.groups == 1 && p.inner == 1 && p.vector_type == p.type;
     if constexpr (N > 1) {
-        const bool is_plain = p.length % N == 0 && p.groups == 1 && p.inner == 1 && p.vector_type == p.type;
+        const bool is_plain = p.length % N == 0 && has_plain_vectors;
         const int64_t threads = th_ceil_div(p.length / N, WARP) * WARP;
         if (is_plain && threads <= MAX_FORWARD_TEAM && p.rows * threads <= multiprocessors(call) * MAX_FORWARD_TEAM) {
             const Plan few(call, p, N, 1, {MAX_FORWARD_TEAM, MAX_FORWARD_TEAM});
@@ -231,9 +246,12 @@ THStatus run_forward(th_call *call, struct th_normalize p, Pack<T, N>, U)
             return launch(call, packed_rows<T, U, N, HELD<N>>, plan.grid(), p, plan);
         if constexpr (std::is_same_v<T, U>)
             if (is_held && (is_plain || (p.inner > 1 && p.inner % N == 0)))
-                return launch(call, packed_rows<T, U, N, HELD<N>, true>, plan.grid(), p, plan);
+                return launch(call, packed_rows<T, U, N, HELD<N>, VARIED>, plan.grid(), p, plan);
     }
     TH_TRY(skew_vectors(call, p, plan, N));
+    if constexpr (N > 1 && std::is_same_v<T, U>)
+        if (has_plain_vectors && p.length % N && !p.addend && plan.pieces == 1 && plan.team <= THREADS)
+            return launch(call, packed_rows<T, U, N, HELD<N>, ODD>, plan.grid(), p, plan);
     return run_phases<number_t<T>>(call, p, plan, [&](Phase phase, auto *summaries) {
         return launch(call, forward_rows<T, U, N>, plan.grid(), p, plan, phase, summaries);
     });

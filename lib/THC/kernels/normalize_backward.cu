@@ -21,8 +21,8 @@ __device__ void write_column(const struct th_normalize &p, int64_t column, numbe
 }
 
 /* Adds up the teams' sums for each column of the piece, in order. `first` is the vector's first column. */
-template <typename T, int N, typename Sums>
-__device__ void add_teams(const Piece<T, N> &piece, const Sums &sums, int64_t first, number_t<T> *partial)
+template <typename T, int N, int PACKS, typename Sums>
+__device__ void add_teams(const Piece<T, N, PACKS> &piece, const Sums &sums, int64_t first, number_t<T> *partial)
 {
     extern __shared__ __align__(16) char buffer[];
     number_t<T> *of_teams = reinterpret_cast<number_t<T> *>(buffer);
@@ -48,11 +48,11 @@ __device__ void add_teams(const Piece<T, N> &piece, const Sums &sums, int64_t fi
 
 /* A thread stays with its columns for many rows, and keeps their part of the vectors' gradients in registers. That
  * leaves room for few threads, so each asks for its next row early. The bound leaves registers for three blocks of
- * small teams. `partial` is [parts x 2 x length], or NULL if there is one part. */
-template <typename T, typename U, int N>
-__global__ __launch_bounds__(3 * THREADS / 2) void backward_rows(const __grid_constant__ struct th_normalize p,
-                                                                 const __grid_constant__ Plan plan, Phase phase,
-                                                                 Summary<number_t<T>> *summaries, number_t<T> *partial)
+ * small teams, or five where rows are short. `partial` is [parts x 2 x length], or NULL if there is one part. */
+template <typename T, typename U, int N, int PACKS>
+__global__ __launch_bounds__(PACKS > 2 ? 3 * THREADS / 2 : 5 * THREADS / 2) void backward_rows(
+    const __grid_constant__ struct th_normalize p, const __grid_constant__ Plan plan, Phase phase,
+    Summary<number_t<T>> *summaries, number_t<T> *partial)
 {
     using Number = number_t<T>;
     __shared__ Exchange<Number> exchange;
@@ -60,9 +60,9 @@ __global__ __launch_bounds__(3 * THREADS / 2) void backward_rows(const __grid_co
         exchange.open();
         exchange.await_others();
     }
-    const Piece<T, N> piece(p, plan, phase);
+    const Piece<T, N, PACKS> piece(p, plan, phase);
     const int64_t step = int64_t(plan.parts) * plan.teams, end = p.rows + piece.team;
-    constexpr int PLACES = Piece<T, N>::Own::places;
+    constexpr int PLACES = Piece<T, N, PACKS>::Own::places;
     Number of_weight[PLACES][N] = {}, of_bias[PLACES][N] = {};
     const auto statistic = [&](const void *all, int64_t row) {
         return all && row < p.rows ? static_cast<const Number *>(all)[row] : 0;
@@ -173,7 +173,9 @@ THStatus run_backward(th_call *call, struct th_normalize p, Pack<T, N>, U)
     TH_TRY(skew_vectors(call, p, plan, N));
     const bool has_vectors = p.weight_gradient || p.bias_gradient;
     const size_t shared_bytes = has_vectors ? sizeof(number_t<T>) * plan.teams * plan.piece_length : 0;
-    const auto kernel = backward_rows<T, U, N>;
+    auto kernel = backward_rows<T, U, N, HELD<N>>;
+    if constexpr (N == 8)
+        kernel = plan.piece_length <= 2 * N * plan.team ? backward_rows<T, U, N, 2> : kernel;
 
     /* A block's sums are costly to combine, so there are only as many blocks as can run at once. A thread's rows must
      * all have their packs at the same columns. */

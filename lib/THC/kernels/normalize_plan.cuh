@@ -80,10 +80,10 @@ struct Plan {
 };
 
 /* Where a thread stands in its block's piece. */
-template <typename T, int N>
+template <typename T, int N, int PACKS = HELD<N>>
 struct Piece {
     using Number = number_t<T>;
-    using Own = Share<N, HELD<N>>;
+    using Own = Share<N, PACKS>;
 
     const struct th_normalize &p;
     const Plan &plan;
