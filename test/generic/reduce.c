@@ -198,6 +198,28 @@ TYPED_TEST(sums_and_ranges_over_any_dimensions)
     }
 }
 
+#if IS_TYPE(Byte) || IS_TYPE(Half) || IS_TYPE(Double)
+/* The first two go across the runs and then along them. A GPU gives a thread several slices of the last. */
+TYPED_TEST(slices_have_many_short_runs_or_a_few)
+{
+    const problem tasks[] = {{SHAPE(420, 560, 9), DENSE, {0, 2}, 2},
+                             {SHAPE(600, 300, 3, 4), OFFSET, {3, 0, 2}, 3},
+                             {SHAPE(3, 530, 5, 270), NARROWED, {0, 2}, 2}};
+    for (int trial = 0; trial < TH_COUNT_OF(tasks); trial++) {
+        const problem task = tasks[trial];
+        Tensor *t = RANDOM(task.s, task.l, LOW, 100);
+        const slices all = slices_of(VALUES_OF(t), task.s, task.dims, task.count);
+        const int keepdim = trial % 2;
+        CHECK(CALL(sumDims, result, OVER_DIMS), sum_of, 0, ROUNDING(100 * sqrt(all.length)));
+        CHECK(CALL(amin, result, OVER_DIMS), best_value, -1, EXACT);
+        CHECK(CALL(amax, result, OVER_DIMS), best_value, 1, EXACT);
+#if IS_FLOATING
+        CHECK(CALL(meanDims, result, OVER_DIMS), mean_of, 0, ROUNDING(10));
+#endif
+    }
+}
+#endif
+
 TYPED_TEST(min_and_max_give_the_first_index)
 {
     for (int trial = 0; trial < TRIALS; trial++) {
@@ -216,7 +238,8 @@ TYPED_TEST(many_columns_and_short_slices)
     const problem tasks[] = {{SHAPE(9, 8, 7400), DENSE, {1}, 1},
                              {SHAPE(8300, 64), DENSE, {0}, 1},
                              {SHAPE(7, 300, 264), DENSE, {1}, 1},
-                             {SHAPE(520, 3, 270), NARROWED, {1}, 1}};
+                             {SHAPE(520, 3, 270), NARROWED, {1}, 1},
+                             {SHAPE(520, 2, 270), TRANSPOSED, {1}, 1}};
     for (int trial = 0; trial < (on_cuda() ? TH_COUNT_OF(tasks) : 0); trial++) {
         const problem task = tasks[trial];
         Tensor *t = RANDOM(task.s, task.l, LOW, 100);
@@ -360,6 +383,31 @@ TYPED_TEST(variance_is_stable_far_from_zero)
         SET_UP(true, centre - 4, centre + 4);
         CHECK(CALL(var, result, t, dim, 0, keepdim), variance_of, 0, ROUNDING(1));
         CHECK(CALL(std, result, t, dim, 1, keepdim), deviation_of, 1, ROUNDING(1));
+    }
+}
+
+TYPED_TEST(variance_is_stable_when_a_slice_begins_far_from_the_rest)
+{
+    enum { LENGTH = 16000 };
+    const int64_t counts[] = {1, LENGTH / 16, LENGTH / 2};
+    for (int trial = 0; trial < TH_COUNT_OF(counts); trial++) {
+        value *x = test_alloc(LENGTH, sizeof *x);
+        for (int64_t i = 0; i < LENGTH; i++)
+            x[i] = random_real(-1, 1) + (i < counts[trial] ? 200 : 0);
+        Tensor *t = tensor_of(OF(Real), SHAPE(LENGTH), DENSE, x), *result = EMPTY();
+        CALL(var, result, t, 0, 0, 0);
+        const value want = variance_of(VALUES_OF(t), LENGTH, 0);
+        ASSERT_VALUES(result, &want, 1, ROUNDING(1));
+    }
+}
+
+TYPED_TEST(variance_and_deviation_over_any_dimensions)
+{
+    for (int trial = 14; trial < TRIALS; trial++) {
+        SET_UP(false, -4, 4);
+        const int biased = all.length == 1 || trial % 4 < 2;
+        CHECK(CALL(varDims, result, t, task.dims, task.count, biased, keepdim), variance_of, biased, ROUNDING(1));
+        CHECK(CALL(stdDims, result, t, task.dims, task.count, biased, keepdim), deviation_of, biased, ROUNDING(1));
     }
 }
 

@@ -45,6 +45,8 @@ TH_API void THTensor_(renorm)(THTensor *result, THTensor *t, real p, int dim, re
 
 /** These take dimensions as sumDims does. nanmean leaves NaN out, and logsumexp does not overflow. */
 TH_API void THTensor_(meanDims)(THTensor *result, THTensor *t, const int *dims, int count, int keepdim);
+TH_API void THTensor_(varDims)(THTensor *result, THTensor *t, const int *dims, int count, int biased, int keepdim);
+TH_API void THTensor_(stdDims)(THTensor *result, THTensor *t, const int *dims, int count, int biased, int keepdim);
 TH_API void THTensor_(nanmean)(THTensor *result, THTensor *t, const int *dims, int count, int keepdim);
 TH_API void THTensor_(logsumexp)(THTensor *result, THTensor *t, const int *dims, int count, int keepdim);
 #else

@@ -51,6 +51,10 @@ THC_API void THCTensor_(renorm)(THCState *state, THCTensor *result, THCTensor *t
 /** These take dimensions as sumDims does. nanmean leaves NaN out, and logsumexp does not overflow. */
 THC_API void THCTensor_(meanDims)(THCState *state, THCTensor *result, THCTensor *t, const int *dims, int count,
                                   int keepdim);
+THC_API void THCTensor_(varDims)(THCState *state, THCTensor *result, THCTensor *t, const int *dims, int count,
+                                 int biased, int keepdim);
+THC_API void THCTensor_(stdDims)(THCState *state, THCTensor *result, THCTensor *t, const int *dims, int count,
+                                 int biased, int keepdim);
 THC_API void THCTensor_(nanmean)(THCState *state, THCTensor *result, THCTensor *t, const int *dims, int count,
                                  int keepdim);
 THC_API void THCTensor_(logsumexp)(THCState *state, THCTensor *result, THCTensor *t, const int *dims, int count,

@@ -19,6 +19,11 @@
         RUN(th_reduce_tensor(call, statistic, first, second, ARG(2, t), DIMS(3)));                \
     }
 #define OVER_DIMS(name, Result, statistic) OVER(name, Result, statistic, &ARG(1, result), NULL)
+#define SPREAD_OVER_DIMS(name, which)                                                                           \
+    void TENSOR(name)(STATE Tensor * result, Tensor * t, const int *dims, int count, int biased, int keepdim)   \
+    {                                                                                                           \
+        RUN(th_reduce_tensor(call, STATISTIC(which, .p = !biased), &ARG(1, result), NULL, ARG(2, t), DIMS(3))); \
+    }
 #define WITH_INDEX(name, which)                                                                                   \
     void TENSOR(name)(STATE Tensor * values, LongTensor * indices, Tensor * t, int dim, int keepdim)              \
     {                                                                                                             \
@@ -65,6 +70,8 @@ ALONG(norm, STATISTIC(NORM, .p = SCALAR(p).f), 4, real p, int dim)
 OVER_DIMS(meanDims, Tensor, STATISTIC(MEAN))
 OVER_DIMS(nanmean, Tensor, STATISTIC(NANMEAN))
 OVER_DIMS(logsumexp, Tensor, STATISTIC(LOGSUMEXP))
+SPREAD_OVER_DIMS(varDims, VARIANCE)
+SPREAD_OVER_DIMS(stdDims, DEVIATION)
 
 TO_ACCUMULATOR(varall, (Tensor *t, int biased), WHOLE(STATISTIC(VARIANCE, .p = !biased)))
 TO_ACCUMULATOR(stdall, (Tensor *t, int biased), WHOLE(STATISTIC(DEVIATION, .p = !biased)))

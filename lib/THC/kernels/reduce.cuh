@@ -28,6 +28,10 @@ constexpr bool is_heavy = false;
 template <typename T, int N>
 constexpr bool is_heavy<Packed<T, N>> = N >= 8;
 
+/* Whether a step is less work than the test of whether there is an element for it. */
+template <typename Fold>
+constexpr bool is_light = Fold::id == TH_FOLD_sum || Fold::id == TH_FOLD_range;
+
 /* Moves the items down by one, which a loop that is not unrolled can do in registers. */
 template <typename Item, int COUNT>
 __device__ void push(Item (&queue)[COUNT], Item last)
@@ -76,7 +80,19 @@ __device__ void fold_run(const ReducePlan &plan, Fold &fold, const T *run, int l
     const auto take = [&](T x, int64_t i) { fold.step(number_t<T>(x), i, seed, p); };
     if (!plan.packed) {
         constexpr int BATCH = reduce_batch(sizeof(T), false);
-        for_each_item<BATCH>(run, plan.stride, plan.length, part * lanes * BATCH + lane, lanes, plan.inner_parts, take);
+        int64_t first = part * lanes * BATCH + lane;
+#pragma unroll 1
+        for (; is_light<Fold> && first + (BATCH - 1) * lanes < plan.length; first += plan.inner_parts * lanes * BATCH) {
+            const T *at = run + first * plan.stride;
+            T batch[BATCH];
+#pragma unroll
+            for (int k = 0; k < BATCH; k++, at += lanes * plan.stride)
+                batch[k] = *at;
+#pragma unroll
+            for (int k = 0; k < BATCH; k++)
+                take(batch[k], first + k * lanes);
+        }
+        for_each_item<BATCH>(run, plan.stride, plan.length, first, lanes, plan.inner_parts, take);
         return;
     }
     constexpr int N = Pack<T>::size, BATCH = reduce_batch(sizeof(T), true);
@@ -208,7 +224,7 @@ __global__ void THC_LAUNCH_BOUNDS(FOLD_THREADS, REDUCE_BLOCKS) reduce(const __gr
     store_results<T>(plan, fold, slice);
 }
 
-/* For slices of one run, so short that a thread needs several to keep enough loads in flight. */
+/* For slices so short that a thread needs several to keep enough loads in flight. */
 template <typename Fold, typename T>
 __global__ void __launch_bounds__(FOLD_THREADS) reduce_short(const __grid_constant__ ReducePlan plan)
 {
@@ -227,11 +243,17 @@ __global__ void __launch_bounds__(FOLD_THREADS) reduce_short(const __grid_consta
 #pragma unroll
     for (int s = 0; s < SHORT_SLICES; s++)
         folds[s].start(seeds[s] = number_t<T>(*seed_at[s]));
-#pragma unroll 2
-    for (int i = 0; i < int(plan.length); i++)
+#pragma unroll 1
+    for (int run = 0; run < int(plan.run_count); run++) {
+        int64_t place[1] = {0};
+        if (run > 0)
+            plan.runs.at(run, place);
+#pragma unroll(is_light <Fold> ? 4 : 2)
+        for (int i = 0; i < int(plan.length); i++, place[0] += plan.stride)
 #pragma unroll
-        for (int s = 0; s < SHORT_SLICES; at[s++] += plan.stride)
-            folds[s].step(number_t<T>(*at[s]), i, seeds[s], number_t<T>(plan.statistic.p));
+            for (int s = 0; s < SHORT_SLICES; s++)
+                folds[s].step(number_t<T>(at[s][place[0]]), i, seeds[s], number_t<T>(plan.statistic.p));
+    }
 
     const int64_t end = th_min(first + SHORT_SLICES * FOLD_THREADS, plan.slice_count);
 #pragma unroll 1

@@ -12,14 +12,12 @@ namespace
 constexpr int WAVES = 2;
 /* A part is not worth a second launch for fewer batches than this on each thread. */
 constexpr int BATCHES_PER_PART = 4;
-/* Slices shorter than this go to reduce_short. */
-constexpr int SHORT_LENGTH = 16;
 
 /* The batches that each lane must have before the lanes double. Merging more lanes costs more, most of all across
  * warps. */
 int batches_to_double(int lane_bits, bool by_rows)
 {
-    return lane_bits == 0 && by_rows ? 2 : lane_bits < 3 ? 4 : lane_bits < WARP_BITS ? 8 : 16;
+    return lane_bits == 0 && by_rows ? 2 : lane_bits < 3 ? (by_rows ? 4 : 8) : lane_bits < WARP_BITS ? 8 : 16;
 }
 
 /* `group` neighbouring slices share each thread. */
@@ -71,6 +69,33 @@ bool has_columns(const ReducePlan &plan, const th_loop &slices)
            plan.slice_count <= INT32_MAX && plan.slice_count * plan.length >= int64_t(1) << 19;
 }
 
+/* Neighbouring threads of reduce_short should read the same few cache lines. */
+bool has_short_slices(const ReducePlan &plan, const th_reduce &problem)
+{
+    constexpr int SHORT = 15, SHORT_BYTES = 48;
+    const int64_t length = plan.length * plan.run_count, width = th_width(problem.slices.type[TH_SLICE]);
+    if (plan.stride > problem.slices.stride[0][TH_SLICE])
+        return length <= (plan.run_count > 1 ? 2 : 1) * SHORT || length * width <= SHORT_BYTES;
+    return length <= SHORT && (plan.stride > 1 || plan.length * width <= SHORT_BYTES);
+}
+
+/* A scattered store costs more than a scattered load, so very short slices go in the order of their results. */
+th_reduce in_order_of_traffic(const th_call *call, th_reduce problem)
+{
+    th_loop &slices = problem.slices;
+    const int results = !!slices.data[TH_FIRST_RESULT] + !!slices.data[TH_SECOND_RESULT];
+    const int result = slices.data[TH_FIRST_RESULT] ? TH_FIRST_RESULT : TH_SECOND_RESULT;
+    const bool spills = slices.count > thc_properties(call)->l2CacheSize / 24; /* the cache cannot join the stores */
+    if (problem.length * problem.runs.count > (spills ? 4 : 2) * results)
+        return problem;
+    int fastest = 0;
+    for (int d = 1; d < slices.rank; d++)
+        fastest = slices.stride[d][result] < slices.stride[fastest][result] ? d : fastest;
+    for (int d = fastest; d > 0; d--)
+        th_swap_loop_dims(&slices, d, d - 1);
+    return problem;
+}
+
 THStatus launch_plan(th_call *call, void (*kernel)(ReducePlan), const ReducePlan &plan, int parts, int group)
 {
     const int64_t blocks = blocks_of(plan, group), layers = th_ceil_div(blocks, INT32_MAX);
@@ -82,7 +107,7 @@ THStatus run(th_call *call, ReducePlan &plan, const th_reduce &problem, const Re
     const int processors = multiprocessors(call);
     const int group = kernels.for_columns && has_columns(plan, problem.slices) ? COLUMNS : 1;
     const int64_t short_blocks = th_ceil_div(plan.slice_count, FOLD_THREADS * SHORT_SLICES);
-    if (group == 1 && plan.length < SHORT_LENGTH && plan.run_count == 1 && short_blocks >= processors)
+    if (group == 1 && has_short_slices(plan, problem) && short_blocks >= processors)
         return launch(call, kernels.for_short_slices, {unsigned(short_blocks), FOLD_THREADS}, plan);
     share_slices(plan, problem, processors, group);
 
@@ -100,8 +125,9 @@ THStatus run(th_call *call, ReducePlan &plan, const th_reduce &problem, const Re
 
 } // namespace
 
-THStatus launch_reduction(th_call *call, const th_reduce &problem, const ReduceKernels &kernels)
+THStatus launch_reduction(th_call *call, const th_reduce &given, const ReduceKernels &kernels)
 {
+    const th_reduce problem = in_order_of_traffic(call, given);
     ReducePlan plan(problem);
     plan.statistic = problem.statistic;
     plan.slice_count = problem.slices.count;

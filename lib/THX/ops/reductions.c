@@ -133,9 +133,9 @@ static void spread(THXScope *s, THXTensor *result, const THXTensor *self, const 
     const THXTensor *out = OUTPUT(result, &r->shape, self->type, THX_CASTS | THX_ONE_CALL);
     STOP_UNLESS(has_elements(s, self, out, NAN));
     if (root)
-        CALL_ON_ROWS(FLOATS, std, out, self, r, last, !unbiased);
+        THX_TYPED(FLOATS, self->type, stdDims, OUT(out), IN(self), r->list, r->count, !unbiased, r->keep);
     else
-        CALL_ON_ROWS(FLOATS, var, out, self, r, last, !unbiased);
+        THX_TYPED(FLOATS, self->type, varDims, OUT(out), IN(self), r->list, r->count, !unbiased, r->keep);
 }
 
 static void corrected_spread(THXScope *s, THXTensor *result, const THXTensor *self, const reduction *r,
@@ -149,7 +149,7 @@ static void corrected_spread(THXScope *s, THXTensor *result, const THXTensor *se
     const THXTensor *wide = thx_converted(s, self, thx_wide_type(self->type));
     THXTensor *spreads = thx_filled(s, &r->shape, wide->type, NAN);
     if (thx_count(&self->shape) > 0)
-        CALL_ON_ROWS(FLOATS, var, spreads, wide, r, last, true);
+        THX_TYPED(FLOATS, wide->type, varDims, OUT(spreads), IN(wide), r->list, r->count, true, r->keep);
     thx_mul_scalar_(s, spreads, (double)r->length / fmax((double)r->length - correction, 0));
     DELIVER(result, thx_converted(s, root ? thx_sqrt_(s, spreads) : spreads, self->type), THX_CASTS);
 }

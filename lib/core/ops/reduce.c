@@ -48,6 +48,46 @@ static void plan_runs(struct th_reduce *problem, const th_view *input, const th_
     }
 }
 
+/* Many short runs are quicker to reduce across than along. Gives the shape that leaves, if the statistic can be taken
+ * of its own results. */
+static bool suits_two_steps(const struct th_reduce *problem, const th_view *input, const th_shape *kept,
+                            th_shape *halfway)
+{
+    enum { SHORT_RUN_BYTES = 128, LEAST_BYTES_OF_A_SUM = 128 };
+    const int64_t width = th_width(input->type), count = th_count(&input->shape);
+    const int64_t least_count = input->device == TH_HOST ? 1 << 16 : 1 << 21; /* that repays a second step */
+    const th_statistic_kind kind = problem->statistic.kind;
+    if (count < least_count || problem->stride != 1 || problem->length * width > SHORT_RUN_BYTES ||
+        (kind != TH_SUM && kind != TH_MIN_MAX && (kind != TH_MEAN || !th_is_floating(input->type))))
+        return false;
+    *halfway = *kept;
+    for (int d = 0; d < kept->rank; d++)
+        if (input->stride[d] > 0 && input->stride[d] < problem->length)
+            halfway->size[d] = input->shape.size[d];
+    return th_count(halfway) > th_count(kept) && count / th_count(halfway) * width >= LEAST_BYTES_OF_A_SUM;
+}
+
+/* Moments about any element are accurate if they are summed in a wider type. Double has none, so it replaces the first
+ * elements by the means of a share of each slice. That multiplies the rounding error by SHARES at most. */
+static THStatus find_centres(th_call *call, th_view part, th_view *centres)
+{
+    enum { SHARES = 16 };
+    const th_shape kept = centres->shape;
+    if (th_count(&part.shape) <= SHARES * th_count(&kept))
+        return TH_OK;
+    for (int64_t shares = SHARES; shares > 1 && th_count(&part.shape) > th_count(&kept);) {
+        int outer = -1;
+        for (int d = 0; d < kept.rank; d++)
+            if (part.shape.size[d] > kept.size[d] && (outer < 0 || part.stride[d] > part.stride[outer]))
+                outer = d;
+        const int64_t size = part.shape.size[outer];
+        part.shape.size[outer] = th_ceil_div(size, shares);
+        shares /= size;
+    }
+    TH_TRY(th_scratch_view(call, centres, TH_Double, &kept));
+    return th_reduce_views(call, (th_statistic){.kind = TH_MEAN}, centres, NULL, &part);
+}
+
 static THStatus reduce(th_call *call, th_statistic statistic, const th_view *first, const th_view *second,
                        const th_view *input, bool to_host)
 {
@@ -60,14 +100,21 @@ static THStatus reduce(th_call *call, th_statistic statistic, const th_view *fir
 
     th_view slices = *input;
     plan_runs(&problem, &slices, kept);
+    th_shape halfway;
+    if (!to_host && !(first && second) && suits_two_steps(&problem, input, kept, &halfway)) {
+        const th_type wide = th_is_floating(input->type) ? TH_Double : TH_Long;
+        th_view parts;
+        TH_TRY(th_scratch_view(call, &parts, statistic.kind == TH_MIN_MAX ? input->type : wide, &halfway));
+        TH_TRY(reduce(call, statistic, first ? &parts : NULL, second ? &parts : NULL, input, false));
+        TH_TRY(reduce(call, statistic, first, second, &parts, false));
+        th_release_scratch(call, mark);
+        return TH_OK;
+    }
     slices.shape = *kept;
 
-    /* Moments about any element are accurate if they are summed in a wider type. Double has none, so takes the mean. */
     th_view seeds = slices;
-    if (problem.fold == TH_FOLD_moments && input->type == TH_Double) {
-        TH_TRY(th_scratch_view(call, &seeds, TH_Double, kept));
-        TH_TRY(th_reduce_views(call, (th_statistic){.kind = TH_MEAN}, &seeds, NULL, input));
-    }
+    if (problem.fold == TH_FOLD_moments && input->type == TH_Double)
+        TH_TRY(find_centres(call, *input, &seeds));
 
     static const th_view unwanted;
     th_plan(&problem.slices, (const th_view *[]){&slices, &seeds, first ?: &unwanted, second ?: &unwanted}, 4,
