@@ -326,6 +326,28 @@ TYPED_TEST(indexAdd_of_a_transposed_source_to_a_dense_table)
     ASSERT_VALUES(self, want, count_of(table), EXACT);
 }
 
+#if IS_TYPE(Float) || IS_TYPE(Half)
+TYPED_TEST(a_large_transposed_source_is_added_copied_or_selected_from)
+{
+    const shape s = SHAPE(530, on_cuda() ? 4000 : 50);
+    for (int dim = 0; dim < 2; dim++) {
+        Tensor *self = SUMMANDS(s, DENSE), *src = SUMMANDS(s, TRANSPOSED);
+        const value *list = distinct_indices(SHAPE(s.size[dim]), 0, s.size[dim]), *all = spread_over(list, s, dim);
+        LongTensor *index = tensor_of(OF(Long), SHAPE(s.size[dim]), DENSE, list);
+        value *want = VALUES_OF(self);
+        move_naively(ADD, VALUES_OF(src), all, s, want, s, dim);
+        CALL(indexAdd, self, dim, index, src);
+        ASSERT_VALUES(self, want, count_of(s), EXACT);
+        move_naively(SET, VALUES_OF(src), all, s, want, s, dim);
+        CALL(indexCopy, self, dim, index, src);
+        ASSERT_VALUES(self, want, count_of(s), EXACT);
+        move_naively(GATHER, want, all, s, VALUES_OF(src), s, dim);
+        CALL(indexSelect, self, src, dim, index);
+        ASSERT_VALUES(self, want, count_of(s), EXACT);
+    }
+}
+#endif
+
 TYPED_TEST(indexCopy_of_an_expanded_source)
 {
     Tensor *self = VECTOR(0, 0, 0, 0, 0);

@@ -3,6 +3,7 @@
 #include "THC/kernels/index_items.cuh"
 #include "THC/kernels/index_lines.cuh"
 #include "THC/kernels/index_ordered.cuh"
+#include "core/base/copy.h"
 
 namespace thc
 {
@@ -29,11 +30,11 @@ __global__ void __launch_bounds__(SEARCH_THREADS)
 #pragma unroll
         for (int i = 0; i < SEARCH_BATCH; i++) {
             /* From the end, so that the start is in the cache for the next kernel. */
-            const int64_t step = th_max(count - 1 - first - i * span, 0);
+            const int64_t step = count - 1 - first - i * span;
             int64_t offset[1] = {step * offsets.dim[0].stride[0]};
-            if (offsets.rank > 1)
+            if (offsets.rank > 1 && step >= 0)
                 offsets.at(step, offset);
-            index[i] = indices[offset[0]];
+            index[i] = step >= 0 ? indices[offset[0]] : checks.good_index();
         }
 #pragma unroll
         for (int i = 0; i < SEARCH_BATCH; i++)
@@ -64,12 +65,15 @@ THStatus check_indices(th_call *call, const struct th_index &problem, IndexCheck
 
     /* Rereading the list in every block beats a launch if it is as short as the digests, or if the blocks are few. */
     constexpr int64_t SHORT_LIST = 4096, FEW_VALUES = 1 << 19;
-    if (!alone && loop.count <= (th_count(&problem.values.shape) <= FEW_VALUES ? SHORT_LIST : MAX_DIGESTS)) {
+    const int64_t values = th_count(&problem.values.shape);
+    if (!alone && loop.count <= (values <= FEW_VALUES       ? SHORT_LIST
+                                 : values <= 8 * FEW_VALUES ? SHORT_LIST / 4
+                                                            : MAX_DIGESTS)) {
         checks.guard = {indices, loop.stride[0][0], int(loop.count)};
         return TH_OK;
     }
 
-    const int blocks = int(th_min(MAX_DIGESTS, th_ceil_div(loop.count, SEARCH_THREADS * 2)));
+    const int blocks = int(th_min(MAX_DIGESTS, th_ceil_div(loop.count, SEARCH_THREADS * SEARCH_BATCH)));
     int64_t *digests = nullptr;
     if (!alone) {
         TH_TRY(th_scratch(call, blocks, sizeof *digests, &digests));
@@ -79,11 +83,42 @@ THStatus check_indices(th_call *call, const struct th_index &problem, IndexCheck
     return thc_is_synchronous() ? thc_wait(call) : TH_OK;
 }
 
+/* Whether row-major order jumps about in memory, but for runs that are shorter than a sector. */
+bool is_turned(const th_view &view)
+{
+    constexpr int64_t SECTOR_BYTES = 32;
+    const th_view *const views[] = {&view};
+    th_loop loop;
+    th_plan(&loop, views, 1, TH_ROW_MAJOR);
+    const int first = loop.stride[0][0] == 1 && loop.size[0] * th_width(view.type) < SECTOR_BYTES;
+    for (int d = first + 1; d < loop.rank; d++)
+        if (loop.stride[d][0] < loop.stride[first][0])
+            return true;
+    return false;
+}
+
+/* If whole slices are read across those that are written, a copy, which turns them in tiles, saves scattered accesses.
+ */
+THStatus turn_source(th_call *call, struct th_index &p)
+{
+    const int64_t count_worth_a_copy = p.action == TH_GATHER ? 1 << 21 : 1 << 18;
+    if (p.action == TH_CHECK_INDEX || !p.all_or_nothing || !p.values.data)
+        return TH_OK;
+    th_view &source = p.action == TH_GATHER ? p.table : p.values, &target = p.action == TH_GATHER ? p.values : p.table;
+    const int64_t count = th_count(&source.shape);
+    const bool turns = count >= count_worth_a_copy && count <= th_count(&p.values.shape) && th_is_dense(&target) &&
+                       !th_may_overlap_itself(&source) && is_turned(source);
+    return turns ? th_make_dense(call, &source, source.type) : TH_OK;
+}
+
 } // namespace
 } // namespace thc
 
-THStatus th_cuda_index(th_call *call, const struct th_index *problem)
+THStatus th_cuda_index(th_call *call, const struct th_index *given)
 {
+    struct th_index turned = *given;
+    const struct th_index *problem = &turned;
+    TH_TRY(thc::turn_source(call, turned));
     thc::IndexPlan plan(*problem);
     TH_TRY(thc::check_indices(call, *problem, plan.checks));
     if (problem->action == TH_CHECK_INDEX)

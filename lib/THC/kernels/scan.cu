@@ -405,12 +405,13 @@ int innermost_dim(const th_view &view)
 
 THStatus th_cuda_scan(th_call *call, const th_scan *given)
 {
-    /* The kernels would scatter single elements, where a copy transposes tiles. */
-    constexpr int64_t COUNT_WORTH_A_COPY = 1 << 18;
+    /* The kernels would scatter single elements, where a copy transposes tiles. Long slices leave that to few
+     * blocks. */
+    const int64_t count_worth_a_copy = given->input->shape.size[given->dim] >= 512 ? 1 << 16 : 1 << 18;
     th_scan in_place = *given;
     in_place.input = in_place.output;
     const bool transposes = innermost_dim(*given->input) != innermost_dim(*given->output) &&
-                            th_count(&given->input->shape) >= COUNT_WORTH_A_COPY;
+                            th_count(&given->input->shape) >= count_worth_a_copy;
     if (transposes)
         TH_TRY(th_copy_view(call, given->output, given->input));
     const th_scan *problem = transposes ? &in_place : given;
