@@ -117,7 +117,27 @@ struct Row {
 
     __device__ Number total(Number own, Number highest) const
     {
-        return across_team(own + op.term(odd_x, odd_g, highest), team, Number(0), Add());
+        if (has_odd)
+            own += op.term(odd_x, odd_g, highest);
+        return across_team(own, team, Number(0), Add());
+    }
+
+    /* As `sum`, but the elements become their terms, of which the results are multiples. */
+    __device__ Number keep_terms(Packs &x, int first, Number highest) const
+    {
+        Number total = 0;
+        for_each(first, [&](int i, int) {
+            for (int k = 0; k < P::size; k++)
+                total += x[i].words.at[k] = op.term(x[i][k], 0, highest);
+        });
+        return total;
+    }
+
+    __device__ void write_multiples(const Packs &terms, int first, Number factor) const
+    {
+        for_each(first, [&](int i, int pack) {
+            reinterpret_cast<P *>(op.out + start)[pack] = P::of([&](int k) { return terms[i][k] * factor; });
+        });
     }
 
     /* Writes the odd element's result, and returns the factor. */
@@ -160,12 +180,19 @@ __global__ __launch_bounds__(MAX_THREADS) void rows_in_registers(const __grid_co
     Summary<Op> summary;
     if (!Op::backward)
         summary.peak = across_team(row.peak(x, member), team, Op::LOWEST, Greater());
-    summary.sum = row.total(row.sum(x, g, member, summary.peak), summary.peak);
+    const auto own_peak = summary.peak;
+    const bool keeps_terms = !Op::backward && !is_narrow<typename Op::Element> && !op.logarithm;
+    summary.sum =
+        row.total(keeps_terms ? row.keep_terms(x, member, own_peak) : row.sum(x, g, member, own_peak), own_peak);
     if (is_clustered) {
         exchange.await_others();
         summary.join_cluster(exchange);
     }
-    row.write(x, g, member, summary.peak, row.conclude(summary));
+    const auto factor = row.conclude(summary);
+    if (keeps_terms)
+        row.write_multiples(x, member, is_clustered ? factor * op.chance(own_peak - summary.peak) : factor);
+    else
+        row.write(x, g, member, summary.peak, factor);
 }
 
 /* A block takes a row, and keeps the first `kept` packs of its values, or of its gradient, in shared memory. */
@@ -484,7 +511,7 @@ THStatus run_in_registers(th_call *call, const Op &op)
     const int least = int(
         th_max(th_ceil_div(packs, HELD_PACKS), th_min(spare_threads(call, op.axis) / pieces, min(packs, MAX_THREADS))));
     /* The threads of a team should cover whole sectors, and better whole cache lines. */
-    const int wide = power_of_two_for(packs > 2 ? packs / 2 : packs, 8);
+    const int wide = power_of_two_for(packs > 2 || N == 2 ? packs / 2 : packs, 8);
     const int team = least > WARP ? int(th_ceil_div(least, WARP)) * WARP : max(power_of_two_for(least, WARP), wide);
     const int teams = team > WARP ? 1 : THREADS / 2 / team;
     const Grid grid = {unsigned(th_ceil_div(op.axis.outer, teams) * pieces), unsigned(teams * team), 0,
