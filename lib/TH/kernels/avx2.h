@@ -9,6 +9,7 @@
 #include <immintrin.h>
 
 #define TH_AVX2 __attribute__((target("avx2,fma,f16c")))
+#define TH_AVX512 __attribute__((target("avx512f,fma,f16c")))
 
 /* Whether a TH_AVX2 function may run. Every CPU with these has F16C, which not every compiler can ask about. */
 static inline bool th_has_avx2(void)

@@ -7,14 +7,14 @@
 
 #ifdef TH_HAVE_LANES
 
-enum { MOST_FLOATS = 98304, RUN_FLOATS = 16384, MANY_CHANNELS = TH_VECTOR * TH_VECTOR };
+enum { MOST_FLOATS = 98304, RUN_FLOATS = 16384, MOST_LANES = 256, MANY_CHANNELS = TH_VECTOR * TH_VECTOR };
 
 typedef enum { MAXIMA, AVERAGES, WEIGHTED } fold;
 
 typedef struct {
     fold fold;
     th_boxes boxes;           /* not planned if there are runs */
-    int64_t lanes;            /* a box is copied in slices of so many channels */
+    int64_t lanes;            /* channels are taken in slices of so many */
     int64_t run, runs, pitch; /* or an image has runs of windows, whose results wait `pitch` apart */
     const th_sliding *sliding;
     int64_t windows, taps;
@@ -120,13 +120,12 @@ static int64_t list_inner_taps(const job *j, const int64_t start[TH_AXES], inner
     return count;
 }
 
-/* All channels of one window. */
+/* A slice of one window's channels. */
 TH_AVX2 TH_INLINE void fold_channels(th_type type, fold how, const job *j, int64_t origin, const inner_tap *taps,
-                                     int64_t count, int64_t window, float *results)
+                                     int64_t count, int64_t window, int64_t channel, int64_t lanes, float *results)
 {
-    const int64_t channels = j->boxes.channels;
-    for (int64_t next = 0; next < channels; next += MANY_CHANNELS) {
-        const int64_t first = th_min(next, channels - MANY_CHANNELS);
+    for (int64_t next = 0; next < lanes; next += MANY_CHANNELS) {
+        const int64_t lane = th_min(next, lanes - MANY_CHANNELS), first = channel + lane;
         const float *weights = how == WEIGHTED ? j->weights + first : NULL;
         th_lanes v[TH_VECTOR];
         TH_UNROLLED (k, TH_VECTOR)
@@ -140,8 +139,43 @@ TH_AVX2 TH_INLINE void fold_channels(th_type type, fold how, const job *j, int64
             TH_UNROLLED (k, TH_VECTOR)
                 v[k] /= j->divisors[window];
         TH_UNROLLED (k, TH_VECTOR)
-            _mm256_storeu_ps(results + first + k * TH_VECTOR, v[k]);
+            _mm256_storeu_ps(results + lane + k * TH_VECTOR, v[k]);
     }
+}
+
+TH_AVX512 TH_INLINE __m512 load_wide(th_type type, const char *array, int64_t at)
+{
+    if (type == TH_Float)
+        return _mm512_loadu_ps((const float *)array + at);
+    const __m256i bits = _mm256_loadu_si256((const void *)((const uint16_t *)array + at));
+    return type == TH_Half ? _mm512_cvtph_ps(bits) : (__m512)_mm512_slli_epi32(_mm512_cvtepu16_epi32(bits), 16);
+}
+
+/* Weights take a second load for each tap, so they gain from wider vectors. The sums are the same. */
+TH_AVX512 TH_INLINE void weigh_channels_as(th_type type, const job *j, int64_t origin, const inner_tap *taps,
+                                           int64_t count, int64_t channel, int64_t lanes, float *results)
+{
+    enum { WIDE = 2 * TH_VECTOR, VECTORS = MANY_CHANNELS / WIDE };
+    const char *images = j->boxes.images.data;
+    for (int64_t next = 0; next < lanes; next += MANY_CHANNELS) {
+        const int64_t lane = th_min(next, lanes - MANY_CHANNELS);
+        const float *weights = j->weights + channel + lane;
+        __m512 v[VECTORS];
+        TH_UNROLLED (k, VECTORS)
+            v[k] = _mm512_loadu_ps(weights + j->taps * j->weights_pitch + k * WIDE);
+        for (const inner_tap *tap = taps; tap < taps + count; tap++)
+            TH_UNROLLED (k, VECTORS)
+                v[k] = _mm512_fmadd_ps(load_wide(type, images, origin + tap->element + channel + lane + k * WIDE),
+                                       _mm512_loadu_ps(weights + tap->weights + k * WIDE), v[k]);
+        TH_UNROLLED (k, VECTORS)
+            _mm512_storeu_ps(results + lane + k * WIDE, v[k]);
+    }
+}
+
+TH_AVX512 static void weigh_channels(const job *j, int64_t origin, const inner_tap *taps, int64_t count,
+                                     int64_t channel, int64_t lanes, float *results)
+{
+    TH_WITH_LANE_TYPE(j->boxes.images.type, weigh_channels_as, j, origin, taps, count, channel, lanes, results);
 }
 
 TH_AVX2 static void fold_run(const void *context, int64_t n, int64_t previous TH_UNUSED, float *results)
@@ -149,7 +183,9 @@ TH_AVX2 static void fold_run(const void *context, int64_t n, int64_t previous TH
     const job *j = context;
     const th_window_axis *axis = j->sliding->axis;
     const th_type type = j->boxes.images.type;
-    const int64_t plane = n / j->runs * j->boxes.channels, first = n % j->runs * j->run;
+    const int64_t channels = j->boxes.channels, slices = channels / j->lanes;
+    const int64_t channel = n % slices * j->lanes, lanes = n % slices == slices - 1 ? channels - channel : j->lanes;
+    const int64_t plane = n / slices / j->runs * channels, first = n / slices % j->runs * j->run;
     const int64_t windows = th_min(j->run, j->windows - first), row = first / axis[2].windows;
     int64_t place[] = {row / axis[1].windows, row % axis[1].windows, first % axis[2].windows}, count = 0;
     inner_tap *taps = (inner_tap *)(results + j->run * j->pitch);
@@ -167,15 +203,17 @@ TH_AVX2 static void fold_run(const void *context, int64_t n, int64_t previous TH
         const int64_t origin = plane * j->sliding->length + element * j->boxes.channels;
         float *to = results + i * j->pitch;
         if (j->fold == MAXIMA)
-            TH_WITH_LANE_TYPE(type, fold_channels, MAXIMA, j, origin, taps, count, first + i, to);
+            TH_WITH_LANE_TYPE(type, fold_channels, MAXIMA, j, origin, taps, count, first + i, channel, lanes, to);
         else if (j->fold == AVERAGES)
-            TH_WITH_LANE_TYPE(type, fold_channels, AVERAGES, j, origin, taps, count, first + i, to);
+            TH_WITH_LANE_TYPE(type, fold_channels, AVERAGES, j, origin, taps, count, first + i, channel, lanes, to);
+        else if (__builtin_cpu_supports("avx512f"))
+            weigh_channels(j, origin, taps, count, channel, lanes, to);
         else
-            TH_WITH_LANE_TYPE(type, fold_channels, WEIGHTED, j, origin, taps, count, first + i, to);
+            TH_WITH_LANE_TYPE(type, fold_channels, WEIGHTED, j, origin, taps, count, first + i, channel, lanes, to);
         for (int d = TH_AXES - 1; d >= 0 && ++place[d] == axis[d].windows; d--)
             place[d] = 0;
     }
-    th_deinterleave(type, j->result, plane * j->windows + first, j->windows, j->boxes.channels, windows, results,
+    th_deinterleave(type, j->result, (plane + channel) * j->windows + first, j->windows, lanes, windows, results,
                     j->pitch);
 }
 
@@ -194,7 +232,8 @@ static bool plan(job *j, th_type type, const char *images, int64_t planes, int64
     j->windows = s->windows;
     j->taps = s->taps;
     if (interleaved >= MANY_CHANNELS) {
-        j->pitch = th_pitch_of_lanes(channels);
+        j->lanes = th_min(channels, MOST_LANES);
+        j->pitch = th_pitch_of_lanes(j->lanes + channels % j->lanes); /* the last slice takes the rest */
         j->run = th_min(th_ceil_div(RUN_FLOATS / TH_LINE_FLOATS, j->pitch) * TH_LINE_FLOATS, s->windows);
         j->runs = th_ceil_div(s->windows, j->run);
         return true;
@@ -207,9 +246,9 @@ static THStatus run(th_call *call, job *j)
 {
     const th_boxes *b = &j->boxes;
     if (j->runs)
-        return th_for_each_item(call, b->batch * j->runs, j->run * b->channels * (j->taps + 4) / 4,
-                                j->run * j->pitch + j->taps * (int64_t)(sizeof(inner_tap) / sizeof(float)), fold_run,
-                                j);
+        return th_for_each_item(
+            call, b->batch * j->runs * (b->channels / j->lanes), j->run * j->lanes * (j->taps + 4) / 4,
+            j->run * j->pitch + j->taps * (int64_t)(sizeof(inner_tap) / sizeof(float)), fold_run, j);
     TH_TRY(th_host_scratch(call, b->windows + j->taps, sizeof *j->starts, &j->starts));
     j->distances = j->starts + b->windows;
     th_list_windows(b, j->starts);

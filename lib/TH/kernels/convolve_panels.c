@@ -1,6 +1,8 @@
 /* Convolution as products of panels with a box's copy, whose patches are read where they lie and never unfolded. */
 #include "TH/kernels/box_methods.h"
+#include "TH/kernels/even_part.h"
 #include "TH/kernels/filter_panels.h"
+#include "TH/kernels/pairs.h"
 
 #ifdef TH_HAVE_LANES
 
@@ -14,24 +16,31 @@ enum {
 typedef struct {
     const struct th_convolve *problem;
     th_boxes boxes;
-    int32_t *starts, *distances; /* the latter for each weight of a filter */
+    int32_t *starts, *distances; /* the latter for each weight of a filter, or pair of them */
+    int64_t part;                /* of the depth, for each panel */
+    int64_t pair_gap;            /* between a filter's weights for neighbouring channels, if they are paired; else 0 */
 } job;
 
 static void convolve_item(const void *context, int64_t n, int64_t previous, float *copy)
 {
     const job *j = context;
     const struct th_convolve *p = j->problem;
-    const int64_t depth = p->channels * p->sliding.taps, part = th_ceil_div(depth, th_ceil_div(depth, MOST_DEPTH));
+    const int64_t depth = p->channels * p->sliding.taps, terms = j->pair_gap ? 2 : 1;
     float *panel = copy + j->boxes.floats, *sums = panel + MOST_DEPTH * TH_PANEL;
     const th_panel_item item = th_item_at(p, n, previous);
     const th_box box = th_box_at(&j->boxes, item.box);
     if (item.is_new_box)
         th_copy_box(&j->boxes, &box, item.group * p->channels, p->channels, copy);
-    for (int64_t k = 0; k < depth; k += part) {
-        const int64_t count = th_min(part, depth - k);
+    if (item.is_new_box && j->pair_gap)
+        th_pair_neighbours(copy, j->boxes.floats);
+    for (int64_t k = 0; k < depth; k += j->part) {
+        const int64_t count = th_min(j->part, depth - k);
         th_fill_panel(p, &item, k, count, panel);
-        th_multiply_filters(&(th_filter_product){copy, j->starts, j->distances + k, box.size[0] * box.windows, count,
-                                                 panel, k == 0 ? item.bias : NULL, sums});
+        if (j->pair_gap)
+            th_pair_rows(panel, count, j->pair_gap);
+        th_multiply_filters(&(th_filter_product){copy, j->starts, j->distances + k / terms, box.size[0] * box.windows,
+                                                 count / terms, panel, k == 0 ? item.bias : NULL, sums,
+                                                 j->pair_gap > 0});
     }
     for (int64_t image = 0; image < box.size[0]; image++) {
         const int64_t plane = (box.first[0] + image) * p->groups * p->filter_count + item.filter;
@@ -48,12 +57,27 @@ static th_sliding as_one_row(th_sliding s)
     return s;
 }
 
-/* A plain product goes to the BLAS without unfolding. That wins if a panel would be part empty, or with wider vectors.
- */
-static bool is_for_blas(const struct th_convolve *p)
+/* Planes that are their own patches go as a plain product. That wins if a panel would be part empty, or with wider
+ * vectors. */
+static bool is_for_product(const struct th_convolve *p)
 {
-    return th_is_pointwise(&p->sliding) && p->type == TH_Float && !p->channels_last.images &&
-           (p->filter_count < TH_PANEL || __builtin_cpu_supports("avx512f"));
+    return th_is_pointwise(&p->sliding) && !p->channels_last.images &&
+           (p->filter_count < TH_PANEL || (p->channels >= TH_VECTOR && __builtin_cpu_supports("avx512f")));
+}
+
+/* Pairs halve every distance. */
+static void plan_parts(job *j, int64_t depth)
+{
+    const struct th_convolve *p = j->problem;
+    const int64_t gap = p->channels_last.filters ? 1 : p->sliding.taps;
+    const bool pairs = th_suits_pairs(p->type) && p->channels % 2 == 0 && 2 * gap <= MOST_DEPTH;
+    const int64_t unit = pairs ? 2 * gap : 1;
+    j->pair_gap = pairs ? gap : 0;
+    j->part = th_even_part(depth / unit, MOST_DEPTH / unit) * unit;
+    for (int64_t i = 0; pairs && i < j->boxes.windows; i++)
+        j->starts[i] /= 2;
+    for (int64_t i = 0; pairs && i < depth / 2; i++)
+        j->distances[i] = j->distances[th_row_of_pair(i, gap)] / 2;
 }
 
 THStatus th_convolve_by_panels(th_call *call, const struct th_convolve *p, bool *done)
@@ -61,7 +85,7 @@ THStatus th_convolve_by_panels(th_call *call, const struct th_convolve *p, bool 
     const th_sliding s = th_is_pointwise(&p->sliding) ? as_one_row(p->sliding) : p->sliding;
     job j = {p, .boxes = th_boxes_of_images(p)};
     const th_boxes *b = &j.boxes;
-    *done = p->wanted == TH_FEATURES && p->filter_count >= TH_VECTOR && th_suits_lanes(p->type) && !is_for_blas(p) &&
+    *done = p->wanted == TH_FEATURES && p->filter_count >= TH_VECTOR && th_suits_lanes(p->type) && !is_for_product(p) &&
             th_plan_boxes(&j.boxes, &s, p->channels, MOST_WINDOWS, MOST_FLOATS) && b->windows >= FEW_WINDOWS;
     if (!*done)
         return TH_OK;
@@ -75,6 +99,7 @@ THStatus th_convolve_by_panels(th_call *call, const struct th_convolve *p, bool 
     for (int64_t tap = 0; tap < s.taps; tap++)
         for (int32_t c = 0; c < p->channels; c++)
             j.distances[p->channels_last.filters ? tap * p->channels + c : c * s.taps + tap] = taps[tap] + c;
+    plan_parts(&j, depth);
     return th_for_each_item(call, count, cost, b->floats + (MOST_DEPTH + b->windows) * TH_PANEL, convolve_item, &j);
 }
 

@@ -1,9 +1,11 @@
 #include "TH/kernels/filter_panels.h"
 
+#include "TH/kernels/pairs.h"
+
 #ifdef TH_HAVE_LANES
 
 /* Multiplies the rows up to `end`, ROWS at a time with their sums in registers. Unless RAGGED, ROWS divides them. */
-#define DEFINE_TILES(name, TARGET, ROWS, RAGGED, vector, mm)                                                         \
+#define DEFINE_TILES(name, TARGET, ROWS, RAGGED, vector, mm, add)                                                    \
     TARGET static void name(const th_filter_product *product, int64_t row, int64_t end)                              \
     {                                                                                                                \
         enum { WIDTH = sizeof(vector) / sizeof(float), VECTORS = TH_PANEL / WIDTH };                                 \
@@ -13,12 +15,13 @@
             vector sums[ROWS][VECTORS];                                                                              \
             TH_UNROLLED (r, ROWS) {                                                                                  \
                 in[r] = p.base + p.starts[row + (r < count ? r : 0)];                                                \
+                __asm__("" : "+r"(in[r])); /* or GCC keeps it in two parts */                                        \
                 TH_UNROLLED (v, VECTORS)                                                                             \
                     sums[r][v] = mm##_setzero_ps();                                                                  \
             }                                                                                                        \
             _Pragma("GCC unroll 2") for (int64_t k = 0; k < p.depth; k++, weights += TH_PANEL) TH_UNROLLED (r, ROWS) \
-                TH_UNROLLED (v, VECTORS) sums[r][v] = mm##_fmadd_ps(mm##_set1_ps(in[r][p.distances[k]]),             \
-                                                                    mm##_loadu_ps(weights + v * WIDTH), sums[r][v]); \
+                TH_UNROLLED (v, VECTORS) sums[r][v] =                                                                \
+                    add(mm##_set1_ps(in[r][p.distances[k]]), mm##_loadu_ps(weights + v * WIDTH), sums[r][v]);        \
             float *out = p.sums + row * TH_PANEL;                                                                    \
             const float *old = p.bias ? p.bias : out;                                                                \
             TH_UNROLLED (r, ROWS) {                                                                                  \
@@ -30,16 +33,17 @@
         }                                                                                                            \
     }
 
-DEFINE_TILES(multiply_sixes, TH_AVX2, 6, false, __m256, _mm256)
-DEFINE_TILES(multiply_fives, TH_AVX2, 5, false, __m256, _mm256)
-DEFINE_TILES(multiply_fours, TH_AVX2, 4, true, __m256, _mm256)
-DEFINE_TILES(multiply_wide, __attribute__((target("avx512f"))), 8, true, __m512, _mm512)
+DEFINE_TILES(multiply_sixes, TH_AVX2, 6, false, __m256, _mm256, _mm256_fmadd_ps)
+DEFINE_TILES(multiply_fives, TH_AVX2, 5, false, __m256, _mm256, _mm256_fmadd_ps)
+DEFINE_TILES(multiply_fours, TH_AVX2, 4, true, __m256, _mm256, _mm256_fmadd_ps)
+DEFINE_TILES(multiply_wide, TH_AVX512, 8, true, __m512, _mm512, _mm512_fmadd_ps)
+DEFINE_TILES(multiply_pairs, TH_PAIRS, 10, true, __m512, _mm512, th_add_pairs)
 
 /* A tile of few rows waits for its own sums, so what sixes would leave over is made up by fives. */
 void th_multiply_filters(const th_filter_product *p)
 {
     if (__builtin_cpu_supports("avx512f")) {
-        multiply_wide(p, 0, p->rows);
+        (p->is_paired ? multiply_pairs : multiply_wide)(p, 0, p->rows);
         return;
     }
     const int64_t fives = (6 - p->rows % 6) % 6, in_sixes = p->rows - 5 * fives;

@@ -16,6 +16,7 @@ typedef struct {
     const float *panel;
     const float *bias; /* if not NULL, it replaces each row of the sums first */
     float *sums;
+    bool is_paired; /* as in pairs.h */
 } th_filter_product;
 void th_multiply_filters(const th_filter_product *product);
 

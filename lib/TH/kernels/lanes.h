@@ -14,7 +14,7 @@ enum { TH_VECTOR = 8 }; /* its lanes */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) /* whose checks take long to compile */
 #define TH_UNROLLED(i, count) for (int i = 0; i < (count); i++)
 #else
-#define TH_UNROLLED(i, count) _Pragma("GCC unroll 8") for (int i = 0; i < (count); i++)
+#define TH_UNROLLED(i, count) _Pragma("GCC unroll 12") for (int i = 0; i < (count); i++)
 #endif
 /* Calls an inline function whose first parameter is the type, so that it is compiled for each. */
 #define TH_WITH_LANE_TYPE(type, function, ...)             \

@@ -219,7 +219,7 @@ bool th_attention_suits_panels(const struct th_attention *problem)
 {
     return th_computed_type(problem->type) == TH_Float && !problem->backward && problem->dropout == 0 &&
            problem->queries >= TH_LANES / 2 && th_max(problem->size, problem->value_size) <= LONGEST_SIZE &&
-           th_panels_suit_cpu();
+           th_has_avx2();
 }
 
 THStatus th_attend_by_panels(th_call *call, const struct th_attention *problem)

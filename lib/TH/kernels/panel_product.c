@@ -5,8 +5,10 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "TH/kernels/blocks.h"
 #include "TH/kernels/even_part.h"
 #include "TH/kernels/lines.h"
+#include "TH/kernels/pairs.h"
 
 #ifdef TH_HAVE_PANELS
 
@@ -73,6 +75,16 @@ static void copy_factor(const struct th_product *p, block at, th_columns copy)
     }
 }
 
+/* The same as pairs, with a zero after an odd number of rows. */
+static void copy_pairs(const struct th_product *p, block at, th_columns copy)
+{
+    for (int64_t column = 0; column < at.columns && at.rows % 2; column++)
+        copy.data[column * copy.gap + at.rows / 2] = 0;
+    th_move_block((th_grid){(char *)copy.data, 1, 2 * copy.gap},
+                  (th_grid){corner(p->type, p->b, at), p->b.row_stride, p->b.column_stride}, at.rows, at.columns,
+                  sizeof(uint16_t));
+}
+
 /* The strip of a for the rows of a block from `row`, and the depth from `start`. Past either end it has no data. */
 TH_INLINE th_strip strip_at(const job *j, block at, int64_t row, int64_t start)
 {
@@ -103,16 +115,17 @@ static void multiply_block(const job *j, block at, float *panel)
     const bool crowds_cache = p->b.column_stride % CROWDING_GAP == 0 && at.rows > FEW_PANELS * TH_LANES;
     const bool in_place = is_floats_by_columns(p, p->b) && !crowds_cache;
     const bool seldom_read = is_floats_by_columns(p, p->a) && at.columns <= FEW_COLUMNS;
+    step.is_paired = th_suits_pairs(p->type) && at.columns > FEW_COLUMNS;
     const bool fetches = p->rows * p->depth > CACHED_ELEMENTS;
     th_strip strip = strip_at(j, at, 0, 0);
     for (int64_t start = 0; start < p->depth; start += j->depth) {
-        step.depth = strip.depth;
-        const block part = {at.batch, start, at.left, step.depth, at.columns};
+        step.depth = step.is_paired ? th_ceil_div(strip.depth, 2) : strip.depth;
+        const block part = {at.batch, start, at.left, strip.depth, at.columns};
         th_columns b = {copy, th_gap_for(step.depth)};
         if (in_place)
             b = (th_columns){(float *)corner(TH_Float, p->b, part), p->b.column_stride};
         else
-            copy_factor(p, part, b);
+            (step.is_paired ? copy_pairs : copy_factor)(p, part, b);
         step.b = b.data, step.b_step = 1, step.b_gap = b.gap;
         for (int64_t row = 0; row < at.rows; row += TH_LANES) {
             step.lanes = strip.lanes;
@@ -121,6 +134,8 @@ static void multiply_block(const job *j, block at, float *panel)
                 step.panel = (th_columns){(float *)strip.data, strip.depth_stride};
             else
                 th_pack_panel(step.panel, &strip);
+            if (step.is_paired)
+                th_pair_rows(panel, strip.depth, 1);
             strip = row + TH_LANES < at.rows ? strip_at(j, at, row + TH_LANES, start)
                                              : strip_at(j, at, 0, start + j->depth);
             if (fetches)

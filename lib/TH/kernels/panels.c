@@ -2,15 +2,12 @@
 
 #ifdef TH_HAVE_PANELS
 
-#include "TH/kernels/avx2.h"
+#include "TH/kernels/lanes.h"
+#include "TH/kernels/pairs.h"
 
 /* The sums of a tile, two vectors for each column, take 12 of the 16 registers. */
 enum { VECTOR = 8, TILE_COLUMNS = 6, CACHE_LINE = 64, STEPS_PER_FETCH = 16 };
-
-bool th_panels_suit_cpu(void)
-{
-    return th_has_avx2() && !__builtin_cpu_supports("avx512vl");
-}
+enum { GROUP = 4, MOST_GROUPS = 3 };
 
 TH_INLINE int64_t width_of(th_type type)
 {
@@ -200,10 +197,78 @@ TH_AVX2 TH_INLINE void multiply_tile(int columns, const th_panel_product *p, int
     }
 }
 
+/* With AVX-512 a column is one vector. A tile has up to three groups of columns, of which the last may repeat some. */
+#define DEFINE_WIDE_TILE(name, TARGET, add)                                                                            \
+    TARGET TH_INLINE void name##_of(int groups, const th_panel_product *p, int64_t left, fetcher *next)                \
+    {                                                                                                                  \
+        const int64_t a_gap = p->panel.gap, step = p->b_step, gap = p->b_gap;                                          \
+        const float *a = p->panel.data, *b[MOST_GROUPS];                                                               \
+        __m512 sums[MOST_GROUPS * GROUP];                                                                              \
+        TH_UNROLLED (j, groups * GROUP) {                                                                              \
+            b[j / GROUP] = p->b + th_min(left + j / GROUP * GROUP, p->columns - GROUP) * gap;                          \
+            sums[j] = _mm512_setzero_ps();                                                                             \
+        }                                                                                                              \
+        for (int64_t rest = p->depth; rest > 0; rest -= STEPS_PER_FETCH) {                                             \
+            if (next->runs > 0)                                                                                        \
+                fetch(next);                                                                                           \
+            for (int64_t k = th_min(rest, STEPS_PER_FETCH); k > 0; k--, a += a_gap) {                                  \
+                TH_UNROLLED (j, groups * GROUP)                                                                        \
+                    sums[j] = add(_mm512_loadu_ps(a), _mm512_set1_ps(b[j / GROUP][j % GROUP * gap]), sums[j]);         \
+                TH_UNROLLED (g, groups) {                                                                              \
+                    b[g] += step;                                                                                      \
+                    __asm__("" : "+r"(b[g])); /* or GCC keeps an address for each column, and runs out of registers */ \
+                }                                                                                                      \
+            }                                                                                                          \
+        }                                                                                                              \
+        finish_wide(groups, *p, left, sums);                                                                           \
+    }                                                                                                                  \
+    TARGET static void name(int groups, const th_panel_product *p, int64_t left, fetcher *next)                        \
+    {                                                                                                                  \
+        groups == 3   ? name##_of(3, p, left, next)                                                                    \
+        : groups == 2 ? name##_of(2, p, left, next)                                                                    \
+                      : name##_of(1, p, left, next);                                                                   \
+    }
+
+TH_AVX512 TH_INLINE void finish_wide(int groups, th_panel_product p, int64_t left, const __m512 *sums)
+{
+    const __mmask16 lanes = (__mmask16)((1 << p.lanes) - 1);
+    TH_UNROLLED (j, groups * GROUP) {
+        const int64_t first = left + j / GROUP * GROUP, column = th_min(first, p.columns - GROUP) + j % GROUP;
+        if (column < first)
+            continue;
+        __m512 sum = sums[j] * p.alpha;
+        if (p.beta != 0)
+            sum = _mm512_fmadd_ps(_mm512_maskz_loadu_ps(lanes, p.addend.data + column * p.addend.gap),
+                                  _mm512_set1_ps(p.beta), sum);
+        _mm512_mask_storeu_ps(p.c.data + column * p.c.gap, lanes, sum);
+    }
+}
+
+DEFINE_WIDE_TILE(multiply_wide_tile, TH_AVX512, _mm512_fmadd_ps)
+DEFINE_WIDE_TILE(multiply_paired_tile, TH_PAIRS, th_add_pairs)
+
+static fetcher fetcher_for(const th_panel_product *p, int64_t tile_columns)
+{
+    return fetcher_of(p->next, th_ceil_div(p->columns, tile_columns) * th_ceil_div(p->depth, STEPS_PER_FETCH));
+}
+
+static void multiply_wide(const th_panel_product *product)
+{
+    fetcher next = fetcher_for(product, (int64_t)MOST_GROUPS * GROUP);
+    for (int64_t left = 0, groups = 0; left < product->columns; left += groups * GROUP) {
+        const int64_t rest = th_ceil_div(product->columns - left, GROUP);
+        groups = rest == MOST_GROUPS + 1 ? 2 : th_min(rest, MOST_GROUPS);
+        (product->is_paired ? multiply_paired_tile : multiply_wide_tile)((int)groups, product, left, &next);
+    }
+}
+
 TH_AVX2 void th_multiply_panel(const th_panel_product *product)
 {
-    const int64_t turns = th_ceil_div(product->columns, TILE_COLUMNS) * th_ceil_div(product->depth, STEPS_PER_FETCH);
-    fetcher next = fetcher_of(product->next, turns);
+    if (product->columns >= GROUP && __builtin_cpu_supports("avx512f")) {
+        multiply_wide(product);
+        return;
+    }
+    fetcher next = fetcher_for(product, TILE_COLUMNS);
     for (int64_t left = 0, columns = 0; left < product->columns; left += columns) {
         /* The last two tiles are made equal, since the sums of a narrow one wait for each other. */
         const int64_t rest = product->columns - left;

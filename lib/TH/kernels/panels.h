@@ -1,5 +1,5 @@
-/* A kernel for products in Float on x86 with AVX2, from which matrix products and attention are built. Unlike a BLAS it
- * takes no lock and needs only one factor packed, which is converted on the way. */
+/* A kernel for products in Float on x86 with AVX2 or AVX-512, from which matrix products and attention are built.
+ * Unlike a BLAS it takes no lock and needs only one factor packed, which is converted on the way. */
 #pragma once
 
 #include "TH/kernels/cpu.h"
@@ -28,7 +28,8 @@ typedef struct {
     int64_t b_step, b_gap; /* down a column, and between columns */
     float alpha, beta;
     th_columns c, addend;
-    th_strip next; /* is fetched into the cache meanwhile, unless it has no data */
+    bool is_paired; /* as in pairs.h; the depth then counts pairs */
+    th_strip next;  /* is fetched into the cache meanwhile, unless it has no data */
 } th_panel_product;
 
 /* A gap for columns of this length: whole cache lines, and an odd number, so that they spread over the cache's sets. */
@@ -40,8 +41,8 @@ TH_INLINE int64_t th_gap_for(int64_t length)
 #ifdef __x86_64__
 #define TH_HAVE_PANELS
 
-/* Whether to use the functions below. With AVX-512, a BLAS has vectors twice as wide. */
-bool th_panels_suit_cpu(void);
+/* These need th_has_avx2. */
+
 /* Each step of the depth becomes a column of TH_LANES floats, so with that gap the columns are a panel. The lanes that
  * the strip lacks get values of no meaning. */
 void th_pack_panel(th_columns panel, const th_strip *strip);

@@ -62,15 +62,6 @@ static THStatus multiply_as_dot(th_call *call, const struct th_product *p)
     return TH_OK;
 }
 
-#ifdef TH_HAVE_PANELS
-/* Where BLAS has wider vectors, it still takes longer to start on a small matrix than panels take to finish. */
-static bool suits_panels(const struct th_product *p)
-{
-    const double work = (double)p->rows * (double)p->columns * (double)p->depth;
-    return th_panels_suit_cpu() || (th_has_avx2() && work <= (th_is_narrow(p->type) ? 1 << 21 : 1 << 18));
-}
-#endif
-
 THStatus th_cpu_product(th_call *call, const struct th_product *problem)
 {
     if (th_has_epilogue(problem))
@@ -88,7 +79,7 @@ THStatus th_cpu_product(th_call *call, const struct th_product *problem)
         return TH_OK;
     }
 #ifdef TH_HAVE_PANELS
-    if (problem->columns > 1 && problem->depth > 0 && suits_panels(problem)) {
+    if (problem->columns > 1 && problem->depth > 0 && th_has_avx2()) {
         if (th_computed_type(problem->type) == TH_Float)
             return th_product_by_panels(call, problem);
         if (th_is_small_product(problem)) {

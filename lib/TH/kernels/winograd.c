@@ -242,7 +242,7 @@ static void convolve_item(const void *context, int64_t n, int64_t previous, floa
         for (int point = 0; point < POINTS; point++)
             th_multiply_filters(&(th_filter_product){r.tiles + (c / PART * POINTS + point) * j->tiles_pitch, j->rows,
                                                      j->distances, tiles, count, r.filters + point * FILTERS_PITCH,
-                                                     c == 0 ? zeros : NULL, r.sums + point * j->sums_pitch});
+                                                     c == 0 ? zeros : NULL, r.sums + point * j->sums_pitch, false});
     }
     write_results(j, &r, &box, &item);
 }
