@@ -10,7 +10,7 @@ enum { TILE_RANK = 3, BUFFER_BYTES = 16384 };
 /* The first dimensions of the loop are cut into tiles. */
 typedef struct {
     th_loop loop;
-    int64_t extent[TILE_RANK], tiles[TILE_RANK];
+    int64_t extent[TILE_RANK], tiles[TILE_RANK], width[TH_MAX_OPERANDS];
     int64_t start[TH_MAX_OPERANDS + 1]; /* of each operand's buffer, which is empty unless it is packed */
     th_row_body *body;
     const void *context;
@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     char *address[TH_MAX_OPERANDS];
-    int64_t size[TILE_RANK];
+    int64_t first[TILE_RANK], size[TILE_RANK];
 } tile;
 
 static tile tile_at(const tiling *t, int64_t number)
@@ -26,7 +26,7 @@ static tile tile_at(const tiling *t, int64_t number)
     tile found;
     int64_t step = 0, inner = 1;
     for (int d = 0; d < TILE_RANK; d++) {
-        const int64_t first = number % t->tiles[d] * t->extent[d];
+        const int64_t first = found.first[d] = number % t->tiles[d] * t->extent[d];
         found.size[d] = th_min(t->extent[d], t->loop.size[d] - first);
         step += first * inner;
         inner *= t->loop.size[d];
@@ -36,16 +36,35 @@ static tile tile_at(const tiling *t, int64_t number)
     return found;
 }
 
+/* Moves on to the tile of that number, unless that is the end, mostly without a division. */
+static void advance(const tiling *t, tile *now, int64_t number, int64_t end)
+{
+    if (number == end)
+        return;
+    for (int d = 0; d < TILE_RANK; d++) {
+        const bool wraps = now->first[d] + t->extent[d] >= t->loop.size[d];
+        const int64_t steps = wraps ? -now->first[d] : t->extent[d];
+        now->first[d] += steps;
+        now->size[d] = th_min(t->extent[d], t->loop.size[d] - now->first[d]);
+        for (int k = 0; k < t->loop.operands; k++)
+            now->address[k] += steps * t->loop.stride[d][k] * t->width[k];
+        if (!wraps)
+            return;
+    }
+    *now = tile_at(t, number);
+}
+
 static void run_in_place(const void *context, int64_t first, int64_t end, int thread TH_UNUSED)
 {
     const tiling *t = context;
     const th_loop *loop = &t->loop;
-    for (int64_t number = first; number < end; number++) {
-        tile now = tile_at(t, number);
+    for (tile now = tile_at(t, first); first < end; advance(t, &now, ++first, end)) {
+        char *address[TH_MAX_OPERANDS];
+        memcpy(address, now.address, sizeof address);
         for (int64_t row = 0; row < now.size[1]; row++) {
-            t->body(t->context, now.address, loop->stride[0], now.size[0]);
+            t->body(t->context, address, loop->stride[0], now.size[0]);
             for (int k = 0; k < loop->operands; k++)
-                now.address[k] += loop->stride[1][k] * th_width(loop->type[k]);
+                address[k] += loop->stride[1][k] * t->width[k];
         }
     }
 }
@@ -91,8 +110,7 @@ static void run_packed(const void *context, int64_t first, int64_t end, int thre
         stride[k] = buffer[k] ? 1 : loop->stride[0][k];
     }
     tile before = {.size = {0}};
-    for (int64_t number = first; number < end; number++) {
-        const tile now = tile_at(t, number);
+    for (tile now = tile_at(t, first); first < end; advance(t, &now, ++first, end)) {
         const bool same_sizes = memcmp(before.size, now.size, sizeof now.size) == 0;
         char *address[TH_MAX_OPERANDS] = {NULL};
         for (int k = 0; k < loop->operands; k++) {
@@ -164,15 +182,23 @@ void th_for_each_row(const th_loop *loop, th_walk walk, int64_t cost, th_row_bod
         t.loop.size[d] = 1;
         memset(t.loop.stride[d], 0, sizeof t.loop.stride[d]);
     }
+    for (int k = 0; k < loop->operands; k++)
+        t.width[k] = th_width(loop->type[k]);
     const int crossing = walk == TH_WALK_FREELY ? th_crossing_dim(loop) : 0;
     for (int d = crossing; d > 1; d--)
         th_swap_loop_dims(&t.loop, d - 1, d);
 
     const bool packs = walk == TH_WALK_FREELY && (has_short_rows(&t.loop) || (crossing && size[1] >= FEW_ROWS));
-    const int64_t elements = packs || crossing ? packed_elements(loop) : PLAIN_TILE_ELEMENTS;
-    const int64_t widest = crossing ? th_max(elements / th_min(size[1], TILE_SIDE), TILE_SIDE) : elements;
-    const int64_t tiles = cut(&t, packs ? TILE_RANK : 2, elements, widest);
-    if (packs)
-        place_buffers(&t);
+    const int64_t least = packs || crossing ? packed_elements(loop) : PLAIN_TILE_ELEMENTS;
+    int64_t tiles = 0;
+    /* Operands that need no buffer leave room for larger tiles. */
+    for (int64_t elements = packs ? 4 * least : least;; elements /= 2) {
+        const int64_t widest = crossing ? th_max(elements / th_min(size[1], TILE_SIDE), TILE_SIDE) : elements;
+        tiles = cut(&t, packs ? TILE_RANK : 2, elements, widest);
+        if (packs)
+            place_buffers(&t);
+        if (elements == least || t.start[loop->operands] <= BUFFER_BYTES)
+            break;
+    }
     th_parallel_for(tiles, in_order ? 0 : cost * (loop->count / tiles), packs ? run_packed : run_in_place, &t);
 }

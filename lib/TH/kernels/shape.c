@@ -22,24 +22,31 @@ THStatus th_cpu_sequence(th_call *call TH_UNUSED, const struct th_sequence *prob
     return TH_OK;
 }
 
-/* A thread takes a band of rows that the cache holds, or some columns of a row that it does not. */
-enum { BAND_BYTES = 16384 };
+/* A thread takes a band of rows that the cache holds, or some columns of a row that it does not. It is large enough
+ * for the prefetcher to follow each piece. */
+static int64_t band_bytes(const struct th_join *join)
+{
+    enum { PIECE_BYTES = 16384, MOST_PIECES = 16, ENOUGH_BANDS = 16 };
+    const int64_t shares = join->rows * join->edge[join->count] / PIECE_BYTES / ENOUGH_BANDS;
+    return PIECE_BYTES * th_max(th_min(th_min(join->count, MOST_PIECES), shares), 1);
+}
 
 static int64_t rows_of_band(const struct th_join *join)
 {
-    return th_max(BAND_BYTES / join->edge[join->count], 1);
+    return th_max(band_bytes(join) / join->edge[join->count], 1);
 }
 
 static void join_bands(const void *context, int64_t first, int64_t end, int thread TH_UNUSED)
 {
     const struct th_join *join = context;
-    const int64_t height = rows_of_band(join), across = th_ceil_div(join->edge[join->count], BAND_BYTES);
+    const int64_t band = band_bytes(join), height = rows_of_band(join),
+                  across = th_ceil_div(join->edge[join->count], band);
     for (int64_t number = first, taken; number < end; number += taken) {
-        const int64_t row = number / across * height, left = number % across * BAND_BYTES;
+        const int64_t row = number / across * height, left = number % across * band;
         taken = th_min(end - number, across - number % across);
         for (int i = 0; i < join->count; i++) {
             const int64_t width = join->edge[i + 1] - join->edge[i];
-            const int64_t from = th_max(left, join->edge[i]), to = th_min(left + taken * BAND_BYTES, join->edge[i + 1]);
+            const int64_t from = th_max(left, join->edge[i]), to = th_min(left + taken * band, join->edge[i + 1]);
             if (from < to)
                 th_move_block((th_grid){join->out + row * join->pitch + from, 1, join->pitch},
                               (th_grid){(char *)join->piece[i] + row * width + from - join->edge[i], 1, width},
@@ -64,7 +71,7 @@ THStatus th_cpu_join(th_call *call, const struct th_join *problem)
     if (problem->are_alike)
         return join_alike(call, problem);
     const int64_t width = problem->edge[problem->count];
-    const int64_t bands = th_ceil_div(problem->rows, rows_of_band(problem)) * th_ceil_div(width, BAND_BYTES);
+    const int64_t bands = th_ceil_div(problem->rows, rows_of_band(problem)) * th_ceil_div(width, band_bytes(problem));
     th_parallel_for(bands, th_ceil_div(problem->rows * width / bands, sizeof(float)), join_bands, problem);
     return TH_OK;
 }

@@ -26,6 +26,31 @@ TH_VECTORIZED static void TYPED(loop_cube)(char *const operand[], int64_t count,
 }
 #endif
 
+/* With the outcomes known when it is compiled, a usual comparison is one instruction. */
+#define COMPARISON(outcomes, y)                                                                             \
+    if (scalars.q == (outcomes)) {                                                                          \
+        _Pragma("omp simd") for (int64_t i = 0; i < count; i++) out[i] = TYPED(compare)(x[i], y, outcomes); \
+        return;                                                                                             \
+    }
+#define COMPARISONS(name, y)                                                                                       \
+    TH_VECTORIZED static void TYPED(usual_##name)(char *const operand[], int64_t count, const void *typed_scalars) \
+    {                                                                                                              \
+        const TYPED(th_scalars) scalars = *(const TYPED(th_scalars) *)typed_scalars;                               \
+        uint8_t *out = (void *)operand[0];                                                                         \
+        const real *x = (void *)operand[1], *others TH_UNUSED = (void *)operand[2];                                \
+        COMPARISON(TH_LESS, y)                                                                                     \
+        COMPARISON(TH_LESS | TH_EQUAL, y)                                                                          \
+        COMPARISON(TH_EQUAL, y)                                                                                    \
+        COMPARISON(TH_GREATER, y)                                                                                  \
+        COMPARISON(TH_GREATER | TH_EQUAL, y)                                                                       \
+        COMPARISON(TH_LESS | TH_GREATER | TH_UNORDERED, y)                                                         \
+        TYPED(loop_##name)(operand, count, typed_scalars);                                                         \
+    }
+COMPARISONS(compare, scalars.p)
+COMPARISONS(ccompare, others[i])
+#undef COMPARISONS
+#undef COMPARISON
+
 static void TYPED(map)(const struct th_map *problem)
 {
     static th_dense_loop *const loops[TH_OP_COUNT] = {
@@ -34,9 +59,14 @@ static void TYPED(map)(const struct th_map *problem)
 #undef POINTWISE
     };
     const TYPED(th_scalars) scalars = TYPED(th_scalars_of)(&problem->formula);
-    th_dense_loop *loop = loops[problem->formula.op];
+    const th_op op = problem->formula.op;
+    th_dense_loop *loop = loops[op];
+    if (op == TH_OP_compare || (op == TH_OP_compareT && IS_TYPE(Byte)))
+        loop = TYPED(usual_compare);
+    if (op == TH_OP_ccompare || (op == TH_OP_ccompareT && IS_TYPE(Byte)))
+        loop = TYPED(usual_ccompare);
 #if IS_FLOATING
-    loop = problem->formula.op == TH_OP_pow && scalars.p == 3 ? TYPED(loop_cube) : loop;
+    loop = op == TH_OP_pow && scalars.p == 3 ? TYPED(loop_cube) : loop;
 #endif
     run(problem, loop, &scalars);
 }
