@@ -54,10 +54,11 @@ TH_VECTORIZED static void conclude(th_statistic statistic, th_fold fold, bool fl
         CONCLUDE_EACH(statistic, TH_FOLD_logsumexp, true);
     else if (th_gives_index(fold))
         CONCLUDE_EACH(statistic, TH_FOLD_argmax, floating);
-    else if (fold == TH_FOLD_range)
-        for (int k = 0; k < count && floating; k++)
+    else if (fold == TH_FOLD_range && floating)
+#pragma omp simd
+        for (int k = 0; k < count; k++)
             bs[k].i |= as[k].i & -(int64_t)(as[k].f != as[k].f); /* a choice would become a slow masked store */
-    else if (statistic.kind != TH_SUM)
+    else if (statistic.kind != TH_SUM && fold != TH_FOLD_range)
         CONCLUDE_EACH(statistic, fold, floating);
 }
 

@@ -240,10 +240,20 @@ static bool crosses_table(const struct th_index *problem)
     for (int d = 0; d < values->shape.rank; d++) {
         if (values->shape.size[d] > 1 && values->stride[d] == 0)
             return false;
-        crosses |= d != problem->dim && values->stride[d] == 1 && values->shape.size[d] > SHORT_ROW &&
-                   problem->index.stride[d] == 0 && table->stride[d] * th_width(table->type) >= CACHE_LINE;
+        crosses |= values->stride[d] == 1 && values->shape.size[d] > SHORT_ROW &&
+                   (d == problem->dim ? problem->all_or_nothing : problem->index.stride[d] == 0) && table->stride[d] * th_width(table->type) >= CACHE_LINE;
     }
     return crosses;
+}
+
+/* Whether a gather takes most of a large table's elements along rows that do not lie together. */
+static bool gathers_across(const struct th_index *problem)
+{
+    const th_view *table = &problem->table;
+    const int64_t count = th_count(&table->shape), width = th_width(table->type);
+    return problem->action == TH_GATHER && problem->dim == table->shape.rank - 1 && !problem->all_or_nothing &&
+           table->stride[problem->dim] * width >= CACHE_LINE && count * width > NEAR_BYTES &&
+           2 * th_count(&problem->values.shape) >= count && th_is_dense(&problem->values);
 }
 
 THStatus th_cpu_index(th_call *call, const struct th_index *problem)
@@ -256,9 +266,9 @@ THStatus th_cpu_index(th_call *call, const struct th_index *problem)
         return th_add_narrow_runs(call, problem);
 
     struct th_index turned;
-    if (crosses_table(problem)) {
+    if (crosses_table(problem) || gathers_across(problem)) {
         turned = *problem;
-        TH_TRY(th_make_dense(call, &turned.values, turned.values.type));
+        TH_TRY(th_make_dense(call, turned.action == TH_GATHER ? &turned.table : &turned.values, turned.table.type));
         problem = &turned;
     }
     th_loop places;
@@ -278,6 +288,8 @@ THStatus th_cpu_index(th_call *call, const struct th_index *problem)
             loop->stride[d][TH_VALUES] = 0;
     }
 
+    if (problem->action == TH_GATHER && moves_rows(loop) && loop->rank > 2 && loop->size[1] < th_min(SHORT_ROW, loop->size[2]))
+        th_swap_loop_dims(loop, 1, 2); /* for longer planes */
     job.band = problem->dim == TH_FLAT ? INT64_MAX : choose_band(loop, &places);
     job.plane = (moves_rows(loop) ? row_planes : element_planes)[type];
     job.split = choose_split(&job.whole);

@@ -2,7 +2,7 @@
  * buffers. */
 #include "TH/kernels/vector_math.h"
 
-#include "TH/kernels/blocks.h"
+#include "TH/kernels/cpu.h"
 #include "TH/kernels/narrow_map.h"
 #include "TH/kernels/rows.h"
 #include "core/formulas/arithmetic.h"
@@ -43,15 +43,31 @@ static void convert(const route *r, char *to, int64_t to_stride, const char *fro
         r->second(to, to_stride, rounded, 1, count);
 }
 
+/* In stores as wide as the loads that follow at once, which would otherwise wait for them. */
+TH_VECTORIZED static void repeat(char *buffer, uint64_t word, int64_t bytes)
+{
+    typedef uint64_t line __attribute__((vector_size(64)));
+    for (int64_t i = 0; i * (int64_t)sizeof(line) < bytes; i++)
+        ((line *)buffer)[i] = (line){0} + word;
+}
+
 static void load(const route *r, char *buffer, const char *from, int64_t stride, int64_t count)
 {
-    int64_t repeated;
     if (stride != 0) {
         convert(r, buffer, 1, from, stride, count);
         return;
     }
-    convert(r, (char *)&repeated, 1, from, 0, 1);
-    th_move_block((th_grid){buffer, 1, 0}, (th_grid){(char *)&repeated, 0, 0}, count, 1, r->buffered_bytes);
+    uint64_t converted;
+    if (r->converts)
+        convert(r, (char *)&converted, 1, from, 0, 1);
+    const void *value = r->converts ? (const void *)&converted : from;
+    const int bytes = r->buffered_bytes;
+    repeat(buffer,
+           bytes == 1   ? *(const uint8_t *)value * UINT64_C(0x0101010101010101)
+           : bytes == 2 ? *(const uint16_t *)value * UINT64_C(0x0001000100010001)
+           : bytes == 4 ? *(const uint32_t *)value * UINT64_C(0x0000000100000001)
+                        : *(const uint64_t *)value,
+           count * bytes);
 }
 
 static void map_row(const void *context, char *const address[], const int64_t stride[], int64_t count)

@@ -81,13 +81,16 @@ static bool is_flat(const tiling *t, int k)
     return flat;
 }
 
-/* Packs an input's tile into its buffer, or unpacks the output's, a layer at a time. Layers too small to repay a call
- * are cut the other way. */
+/* Packs an input's tile into its buffer, or unpacks the output's, a layer at a time. Unless that spoils a
+ * transposition, layers are cut the way that makes them fewest. */
 static void move_tile(const th_loop *loop, int k, const tile *now, char *buffer)
 {
-    const int64_t *size = now->size, packed_stride[TILE_RANK] = {1, size[0], size[0] * size[1]};
+    const bool is_one_layer = loop->stride[2][k] == now->size[1] * loop->stride[1][k];
+    const int64_t size[] = {now->size[0], now->size[1] * (is_one_layer ? now->size[2] : 1), is_one_layer ? 1 : now->size[2]};
+    const int64_t packed_stride[TILE_RANK] = {1, size[0], size[0] * size[1]};
     const int bytes = (int)th_width(loop->type[k]);
-    const int down = packed_stride[2] < SMALL_LAYER && size[2] > size[1] ? 2 : 1, deep = 3 - down;
+    const bool may_turn = packed_stride[2] < SMALL_LAYER || loop->stride[0][k] <= 1;
+    const int down = may_turn && size[2] > size[1] ? 2 : 1, deep = 3 - down;
     th_grid packed = {buffer, 1, packed_stride[down]};
     th_grid own = {now->address[k], loop->stride[0][k], loop->stride[down][k]};
     for (int64_t layer = 0; layer < size[deep]; layer++) {
@@ -168,6 +171,29 @@ static bool has_short_rows(const th_loop *loop)
     return loop->size[0] < (moves_more ? SHORT_ROW : 8 * SHORT_ROW);
 }
 
+static void move_inwards(th_loop *loop, int from, int to)
+{
+    for (int d = from; d > to; d--)
+        th_swap_loop_dims(loop, d - 1, d);
+}
+
+/* An input runs along dimension 1. If that ends within a cache line, the tiles' third dimension is the one in which the
+ * input goes on. Returns the length of its runs in a tile. */
+static int64_t follow_crossing_input(th_loop *loop)
+{
+    const int64_t length = loop->size[1];
+    for (int k = 1; k < loop->operands; k++) {
+        const bool is_short = length * th_width(loop->type[k]) < CACHE_LINE && length < loop->size[0];
+        for (int d = 2; d < loop->rank && is_short && loop->stride[1][k] == 1; d++) {
+            if (loop->stride[d][k] == length && loop->stride[0][k] > length) {
+                move_inwards(loop, d, 2);
+                return length * loop->size[2];
+            }
+        }
+    }
+    return length;
+}
+
 void th_for_each_row(const th_loop *loop, th_walk walk, int64_t cost, th_row_body *body, const void *context)
 {
     const bool in_order = walk == TH_WALK_IN_ORDER;
@@ -185,15 +211,15 @@ void th_for_each_row(const th_loop *loop, th_walk walk, int64_t cost, th_row_bod
     for (int k = 0; k < loop->operands; k++)
         t.width[k] = th_width(loop->type[k]);
     const int crossing = walk == TH_WALK_FREELY ? th_crossing_dim(loop) : 0;
-    for (int d = crossing; d > 1; d--)
-        th_swap_loop_dims(&t.loop, d - 1, d);
+    move_inwards(&t.loop, crossing, 1);
+    const int64_t across = crossing ? follow_crossing_input(&t.loop) : 0;
 
-    const bool packs = walk == TH_WALK_FREELY && (has_short_rows(&t.loop) || (crossing && size[1] >= FEW_ROWS));
+    const bool packs = walk == TH_WALK_FREELY && (has_short_rows(&t.loop) || across >= FEW_ROWS);
     const int64_t least = packs || crossing ? packed_elements(loop) : PLAIN_TILE_ELEMENTS;
     int64_t tiles = 0;
     /* Operands that need no buffer leave room for larger tiles. */
     for (int64_t elements = packs ? 4 * least : least;; elements /= 2) {
-        const int64_t widest = crossing ? th_max(elements / th_min(size[1], TILE_SIDE), TILE_SIDE) : elements;
+        const int64_t widest = crossing ? th_max(elements / th_min(across, TILE_SIDE), across > size[1] ? TILE_SIDE / 4 : TILE_SIDE) : elements;
         tiles = cut(&t, packs ? TILE_RANK : 2, elements, widest);
         if (packs)
             place_buffers(&t);

@@ -24,7 +24,11 @@ TH_AVX2 static void multiply_rows(const struct th_product *p, int64_t batch, int
     const double alpha = p->alpha.f, beta = p->beta.f;
     const th_matrices a = p->a, b = p->b, c = p->c, addend = p->addend;
     column panel[MOST_DEPTH];
-    for (int i = 0; i < TILE_ROWS; i++)
+    const bool is_whole = rows == TILE_ROWS && a.row_stride == 1;
+    for (int64_t k = 0; k < depth && is_whole; k++)
+        for (int half = 0; half < 2; half++)
+            panel[k].halves[half] = _mm256_loadu_pd(element(a, batch, top + half * TILE_ROWS / 2, k));
+    for (int i = 0; i < TILE_ROWS && !is_whole; i++)
         for (int64_t k = 0; k < depth; k++)
             panel[k].at[i] = *element(a, batch, top + th_min(i, rows - 1), k);
     for (int64_t left = 0, columns = p->columns; left < columns; left += TILE_COLUMNS) {

@@ -128,6 +128,35 @@ static THStatus fill_from(th_call *call, th_arg result, const th_view *out, th_t
     return flush(call, &b);
 }
 
+/* Whether a piece has short rows in the result, and itself runs along a dimension before `dim`. */
+static bool scatters_short_rows(const th_view *piece, int dim)
+{
+    enum { SHORT_ROW_BYTES = 64 };
+    int64_t row_bytes = th_width(piece->type);
+    bool crosses = false;
+    for (int d = 0; d < piece->shape.rank; d++) {
+        row_bytes *= d >= dim ? piece->shape.size[d] : 1;
+        crosses |= d < dim && piece->stride[d] == 1 && piece->shape.size[d] > 1 && piece->stride[dim] > 1;
+    }
+    return crosses && row_bytes < SHORT_ROW_BYTES;
+}
+
+/* Such pieces are joined as they lie, and then turned together. */
+static THStatus fill_and_turn(th_call *call, th_arg result, const th_view *out, th_tensor *const tensors[], int count,
+                              int dim, const th_view *model)
+{
+    th_view joined;
+    TH_TRY(th_scratch_view(call, &joined, out->type, &out->shape));
+    for (int d = 0; d < out->shape.rank; d++) {
+        joined.stride[d] = 1;
+        for (int other = 0; other < out->shape.rank; other++)
+            if (model->stride[other] < model->stride[d] + (other > d))
+                joined.stride[d] *= out->shape.size[other];
+    }
+    TH_TRY(fill_from(call, result, &joined, tensors, count, dim));
+    return th_copy_view(call, out, &joined);
+}
+
 THStatus th_concatenate(th_call *call, th_arg result, th_tensor *const tensors[], int count, int dim)
 {
     TH_REQUIRE(result.tensor, result.position, "%s is NULL", result.name);
@@ -163,7 +192,10 @@ THStatus th_concatenate(th_call *call, th_arg result, th_tensor *const tensors[]
             flags = TH_STAGED;
     }
 
-    th_view out;
+    th_view out, first;
     TH_TRY(th_write(call, result, &total, flags, &out));
+    TH_TRY(view_input(result, tensors[0], rank, &first));
+    if (call->device == TH_HOST && count > 2 && th_is_dense(&out) && scatters_short_rows(&first, dim))
+        return fill_and_turn(call, result, &out, tensors, count, dim, &first);
     return total.rank > 0 ? fill_from(call, result, &out, tensors, count, dim) : TH_OK;
 }
