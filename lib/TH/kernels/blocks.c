@@ -3,7 +3,7 @@
 /* Each of these is compiled for the constants that its caller passes. */
 #define SPECIALIZED static inline __attribute__((always_inline)) void
 
-enum { VECTOR_BYTES = 16, WIDE_BYTES = 32 };
+enum { VECTOR_BYTES = 16, WIDE_BYTES = 32, CACHE_LINE = 64 };
 typedef uint8_t vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t wide_vector __attribute__((vector_size(WIDE_BYTES), aligned(1)));
 
@@ -98,14 +98,18 @@ SPECIALIZED transpose_square(int bytes, char *to, int64_t to_step, const char *f
 }
 
 /* It finishes with a few of the source's lines before it begins others, which may compete for their cache sets. The
- * last square each way overlaps the one before. */
+ * last square each way overlaps the one before. The lines are too many for the processor to follow, so it asks for
+ * what a later block will want of them. */
 SPECIALIZED transpose(int bytes, move m)
 {
     const int64_t side = VECTOR_BYTES / bytes;
+    const bool fetches = m.from.across > 2 * m.height * bytes;
     for (int64_t left = 0; left < m.width; left += side) {
         const int64_t column = th_min(left, m.width - side);
         for (int64_t top = 0; top < m.height; top += side) {
             const int64_t row = th_min(top, m.height - side);
+            for (int64_t i = 0; i < side && fetches && top * bytes % CACHE_LINE == 0; i++)
+                __builtin_prefetch(m.from.data + (column + i) * m.from.across + (m.height + top) * bytes, 0, 2);
             transpose_square(bytes, m.to.data + row * m.to.down + column * bytes, m.to.down,
                              m.from.data + column * m.from.across + row * bytes, m.from.across);
         }

@@ -34,7 +34,7 @@ static inline int64_t offset_of(const th_loop *places, uint64_t position)
 }
 
 /* The processor cannot foresee the next row, but streams a long one once it has begun. */
-enum { ROWS_AHEAD = 12, ELEMENTS_AHEAD = 32, PREFETCH_BYTES = 256, CACHE_LINE = 64 };
+enum { ROWS_AHEAD = 12, OWN_ROWS = 128, ELEMENTS_AHEAD = 32, PREFETCH_BYTES = 256, CACHE_LINE = 64 };
 enum { BAND = 64, BAND_ROWS_AHEAD = 4 }; /* the fewest columns that are done together */
 enum { SHORT_ROW = 8 };
 enum { NEAR_BYTES = 256 << 10 }; /* of a table that stays in a core's own cache */
@@ -241,7 +241,8 @@ static bool crosses_table(const struct th_index *problem)
         if (values->shape.size[d] > 1 && values->stride[d] == 0)
             return false;
         crosses |= values->stride[d] == 1 && values->shape.size[d] > SHORT_ROW &&
-                   (d == problem->dim ? problem->all_or_nothing : problem->index.stride[d] == 0) && table->stride[d] * th_width(table->type) >= CACHE_LINE;
+                   (d == problem->dim ? problem->all_or_nothing : problem->index.stride[d] == 0) &&
+                   table->stride[d] * th_width(table->type) >= CACHE_LINE;
     }
     return crosses;
 }
@@ -288,7 +289,8 @@ THStatus th_cpu_index(th_call *call, const struct th_index *problem)
             loop->stride[d][TH_VALUES] = 0;
     }
 
-    if (problem->action == TH_GATHER && moves_rows(loop) && loop->rank > 2 && loop->size[1] < th_min(SHORT_ROW, loop->size[2]))
+    if (problem->action == TH_GATHER && moves_rows(loop) && loop->rank > 2 &&
+        loop->size[1] < th_min(SHORT_ROW, loop->size[2]))
         th_swap_loop_dims(loop, 1, 2); /* for longer planes */
     job.band = problem->dim == TH_FLAT ? INT64_MAX : choose_band(loop, &places);
     job.plane = (moves_rows(loop) ? row_planes : element_planes)[type];

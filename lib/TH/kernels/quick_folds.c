@@ -2,11 +2,8 @@
 #include <float.h>
 #include <math.h>
 
+#include "TH/kernels/avx2.h"
 #include "TH/kernels/folds.h"
-
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
 
 enum { CONDENSED = 4 };
 enum { LEAST = 1, GREATEST = 2 };
@@ -120,6 +117,17 @@ TH_INLINE double total_of(const doubles sums[2])
     return (all[0] + all[2]) + (all[1] + all[3]);
 }
 
+#ifdef __x86_64__
+/* The same sums as add_stretch gives for a multiple of sixteen Floats, with half the conversions. */
+TH_AVX512 static void add_widely(const float *x, int64_t length, doubles sums[2])
+{
+    __m512d all = _mm512_loadu_pd(sums);
+    for (int64_t i = 0; i < length; i += 2L * EIGHT)
+        all += _mm512_cvtps_pd(_mm256_loadu_ps(x + i)) + _mm512_cvtps_pd(_mm256_loadu_ps(x + i + EIGHT));
+    _mm512_storeu_pd(sums, all);
+}
+#endif
+
 /* The sums of two rows of eight elements or more, since two streams draw more from memory than one. Widening each Float
  * costs more than loading it, so a sum that will be rounded widens up to `blocks` together. */
 TH_INLINE void sum_two(float_loader *load, int64_t bytes, int64_t blocks, const char *x, const char *y, int64_t length,
@@ -128,6 +136,13 @@ TH_INLINE void sum_two(float_loader *load, int64_t bytes, int64_t blocks, const 
     doubles xs[2] = {{0}, {0}}, ys[2] = {{0}, {0}};
     const int64_t unit = blocks > 0 ? BLOCK : 2L * EIGHT;
     int64_t i = 0;
+#ifdef __x86_64__
+    if (bytes == sizeof(float) && blocks == 0 && length >= 8L * BLOCK && __builtin_cpu_supports("avx512f")) {
+        i = length - length % unit;
+        add_widely((const float *)x, i, xs);
+        add_widely((const float *)y, i, ys);
+    }
+#endif
     while (i + unit <= length) {
         const int64_t taken = blocks > 1 ? th_min(blocks, (length - i) / BLOCK) : blocks;
         add_stretch(load, bytes, xs, x + i * bytes, taken);

@@ -86,7 +86,8 @@ static bool is_flat(const tiling *t, int k)
 static void move_tile(const th_loop *loop, int k, const tile *now, char *buffer)
 {
     const bool is_one_layer = loop->stride[2][k] == now->size[1] * loop->stride[1][k];
-    const int64_t size[] = {now->size[0], now->size[1] * (is_one_layer ? now->size[2] : 1), is_one_layer ? 1 : now->size[2]};
+    const int64_t size[] = {now->size[0], now->size[1] * (is_one_layer ? now->size[2] : 1),
+                            is_one_layer ? 1 : now->size[2]};
     const int64_t packed_stride[TILE_RANK] = {1, size[0], size[0] * size[1]};
     const int bytes = (int)th_width(loop->type[k]);
     const bool may_turn = packed_stride[2] < SMALL_LAYER || loop->stride[0][k] <= 1;
@@ -219,7 +220,9 @@ void th_for_each_row(const th_loop *loop, th_walk walk, int64_t cost, th_row_bod
     int64_t tiles = 0;
     /* Operands that need no buffer leave room for larger tiles. */
     for (int64_t elements = packs ? 4 * least : least;; elements /= 2) {
-        const int64_t widest = crossing ? th_max(elements / th_min(across, TILE_SIDE), across > size[1] ? TILE_SIDE / 4 : TILE_SIDE) : elements;
+        const int64_t widest =
+            crossing ? th_max(elements / th_min(across, TILE_SIDE), across > size[1] ? TILE_SIDE / 4 : TILE_SIDE)
+                     : elements;
         tiles = cut(&t, packs ? TILE_RANK : 2, elements, widest);
         if (packs)
             place_buffers(&t);

@@ -28,20 +28,29 @@ TH_VECTORIZED static void TYPED(move_rows)(const index_work *work, char *const a
     const int64_t pitch = places->rank == 1 ? places->stride[0][0] : 0;
     const bool dense = along[TH_VALUES] == 1 && along[TH_TABLE] == 1;
     const uint64_t first = work->first, owned = work->end - first;
-    const bool skips = owned<(uint64_t)range.length, is_far = range.length * pitch * (int64_t)sizeof(real)> NEAR_BYTES;
+    const bool skips = owned != (uint64_t)range.length;
+    const bool is_far = range.length * pitch * (int64_t)sizeof(real) > NEAR_BYTES;
     real *const all_values = (real *)address[TH_VALUES], *const table = (real *)address[TH_TABLE];
 
-    for (int64_t row = 0; row < rows; row++) {
-        const int64_t ahead = th_min(row + ROWS_AHEAD, rows - 1);
-        const uint64_t next = th_position_of(range, index[ahead * index_down]);
-        if (is_far && next - first < owned)
-            prefetch_row(&table[ahead * table_down + (int64_t)next * pitch], bytes);
-        if (skips && next - first < owned)
+    int64_t own[OWN_ROWS], unseen = 0; /* a ring of the rows at this thread's positions */
+    uint64_t listed = 0, taken = 0;
+    for (;;) {
+        if (listed - taken <= ROWS_AHEAD) /* without a branch for each row, which the processor could not foresee */
+            for (; unseen < rows && listed - taken < OWN_ROWS; unseen++) {
+                own[listed % OWN_ROWS] = unseen;
+                listed += th_position_of(range, index[unseen * index_down]) - first < owned;
+            }
+        if (taken == listed)
+            return;
+        const int64_t ahead = own[(listed - taken > ROWS_AHEAD ? taken + ROWS_AHEAD : listed - 1) % OWN_ROWS];
+        const int64_t row = own[taken++ % OWN_ROWS];
+        if (is_far)
+            prefetch_row(&table[ahead * table_down + (int64_t)th_position_of(range, index[ahead * index_down]) * pitch],
+                         bytes);
+        if (skips)
             prefetch_row(&all_values[ahead * values_down], bytes);
 
         const uint64_t position = th_position_of(range, index[row * index_down]);
-        if (position - first >= owned)
-            continue;
         real *values = &all_values[row * values_down];
         real *entries = &table[row * table_down + (pitch ? (int64_t)position * pitch : offset_of(places, position))];
         if (dense && action == TH_SCATTER_ADD)
