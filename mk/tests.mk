@@ -51,8 +51,8 @@ test-several-devices: all $(BUILD)/test/THC
 test-small-stacks: test-programs
 	@for program in $(TEST_PROGRAMS); do $$program --stack 256 || exit; done
 
-# The kernels of a CPU without AVX2, whose products and attention are also those of one with AVX-512. libTH is only linked
-# again; a copy of the test program finds it by their places.
+# The kernels of a CPU without AVX2, and, where AVX-512 would hide them, those for AVX2. libTH is only linked again; a copy
+# of the test program finds it by their places.
 PLAIN_CPU := $(BUILD)/plain-cpu
 $(OBJ)/test/plain_cpu.c.o: test/plain_cpu.c
 	$(call compile,$(CC) $(C_FLAGS),$<)
@@ -63,6 +63,7 @@ $(PLAIN_CPU)/lib/libTH.so: $(COMMON_OBJECTS) $(TH_OBJECTS) $(OBJ)/test/plain_cpu
 test-plain-cpu: $(PLAIN_CPU)/lib/libTH.so $(BUILD)/test/TH
 	@mkdir -p $(PLAIN_CPU)/test && cp $(BUILD)/test/TH $(PLAIN_CPU)/test
 	@$(PLAIN_CPU)/test/TH --except '^(file|general|hosts|lapack|mapping|raw_lapack|storage|t7.*|tensor|view)/'
+	@! grep -qw avx512f /proc/cpuinfo || FIND_AVX2=1 $(PLAIN_CPU)/test/TH '^[a-z_]*(blas|product|conv|attention|pool|reduc)[a-z_]*/'
 
 .PHONY: test-build
 test: $(if $(filter * build,$(TESTS)),test-build)

@@ -39,6 +39,16 @@ TYPED_TEST(copy_permutes_across_tile_edges)
     }
 }
 
+TYPED_TEST(copy_permutes_an_input_whose_innermost_dimension_is_short)
+{
+    for (int length = 2; length <= 9; length += 7) {
+        Tensor *from = OWN(CALL(newTranspose, RANDOM(SHAPE(70, 3, 41, length), DENSE, 0, 120), 0, 3));
+        Tensor *to = POISONED(shape_of(from), DENSE);
+        CALL(copy, to, from);
+        ASSERT_VALUES(to, VALUES_OF(from), CALL(numel, from), EXACT);
+    }
+}
+
 TYPED_TEST(copy_splits_the_channels_of_an_image)
 {
     for (int channels = 2; channels <= 5; channels++) {

@@ -434,6 +434,17 @@ TYPED_TEST(gather_takes_enough_elements_to_fill_a_gpu)
     CALL(gather, result, src, 1, index);
     ASSERT_VALUES(result, want, count_of(s), EXACT);
 }
+
+TYPED_TEST(gather_along_the_rows_of_a_large_transposed_table)
+{
+    const shape s = SHAPE(350, 401);
+    Tensor *src = RANDOM(s, TRANSPOSED, 0, 100), *result = POISONED(s, DENSE);
+    LongTensor *index = random_tensor(OF(Long), s, DENSE, 0, 400);
+    value *want = test_alloc(count_of(s), sizeof *want);
+    move_naively(GATHER, want, VALUES_OF(index), s, VALUES_OF(src), s, 1);
+    CALL(gather, result, src, 1, index);
+    ASSERT_VALUES(result, want, count_of(s), EXACT);
+}
 #endif
 
 #if IS_FLOATING

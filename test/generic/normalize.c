@@ -119,7 +119,7 @@ TYPED_TEST(norms_take_more_rows_than_run_at_once)
     TYPED(check_norm)(SHAPE(on_cuda() ? 1101 : 33, 129 * 16 / sizeof(real)), LAYERS, DENSE, DENSE, false);
     for (int trial = 0; trial < 4 && on_cuda(); trial++) /* rows whose packs begin at different columns */
         TYPED(check_norm)
-        (trial < 3 ? SHAPE(1051, 1001) : SHAPE(7001, 150), trial == 1 ? RMS : LAYERS, DENSE, DENSE, false);
+    (trial < 3 ? SHAPE(1051, 1001) : SHAPE(7001, 150), trial == 1 ? RMS : LAYERS, DENSE, DENSE, false);
 }
 
 TYPED_TEST(norms_take_rows_that_fill_a_cluster)
