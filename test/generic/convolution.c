@@ -185,6 +185,32 @@ TYPED_TEST(square_depthwise_filters_take_the_channels_last)
     }
 }
 
+/* The CPU takes 16 channels at once, or 128, and rounds the results of two windows together. */
+TYPED_TEST(depthwise_filters_of_whole_vectors_of_channels)
+{
+    static const int64_t channels[] = {16, 41, 128};
+    for (int trial = 0; trial < 2 * TH_COUNT_OF(channels); trial++) {
+        const THConvolution c = {{1, 1 + trial % 2}, {1, 2}, {1, 1 + trial % 2}, .groups = channels[trial / 2]};
+        TYPED(check_arranged)
+        (c, 2, 1, 1, SHAPE(5, 13), SHAPE(3, 3), DENSE, 1, on_cuda() ? WITHIN(IS_NARROW, 0) : EXACT);
+    }
+}
+
+TYPED_TEST(depthwise_results_are_rounded_to_the_nearest_and_keep_nan)
+{
+    enum { CHANNELS = 16, PIXELS = 37 };
+    const shape s = SHAPE(1, CHANNELS, 1, PIXELS);
+    Tensor *input = with_channels_last(RANDOM(s, DENSE, 1, 9)), *weight = RANDOM(SHAPE(CHANNELS, 1, 1, 1), DENSE, 1, 9);
+    CALL(fill, OWN(CALL(newNarrow, input, 3, 4, 1)), REAL(NAN));
+    value *want = VALUES_OF(input);
+    const value *factors = VALUES_OF(weight);
+    for (int i = 0; i < CHANNELS * PIXELS; i++)
+        want[i] = stored_as(TYPE, want[i] * factors[i / PIXELS]);
+    Tensor *result = POISONED(s, DENSE);
+    CALL(convolution, result, input, weight, NULL, &(THConvolution){{1, 1}, {0, 0}, {1, 1}, .groups = CHANNELS});
+    ASSERT_VALUES(result, want, count_of(s), IS_TYPE(Double) ? WITHIN(1, 0) : EXACT);
+}
+
 /* CUDA copies the pixels that count, or the patches, and goes on as a product. */
 TYPED_TEST(strides_pass_over_pixels)
 {

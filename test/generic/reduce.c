@@ -220,6 +220,20 @@ TYPED_TEST(slices_have_many_short_runs_or_a_few)
 }
 #endif
 
+#if IS_TYPE(Float)
+TYPED_TEST(sums_of_a_few_columns_or_of_long_rows)
+{
+    const shape shapes[] = {SHAPE(5, 33, 8), SHAPE(5, 40, 13), SHAPE(3, 9, 31), SHAPE(5, 1003, 1)};
+    for (int trial = 0; trial < TH_COUNT_OF(shapes); trial++) {
+        const problem task = {shapes[trial], DENSE, {1}, 1};
+        Tensor *t = RANDOM(task.s, task.l, LOW, 100);
+        const slices all = slices_of(VALUES_OF(t), task.s, task.dims, task.count);
+        const int keepdim = trial % 2;
+        CHECK(CALL(sumDims, result, OVER_DIMS), sum_of, 0, ROUNDING(100 * sqrt(all.length)));
+    }
+}
+#endif
+
 TYPED_TEST(min_and_max_give_the_first_index)
 {
     for (int trial = 0; trial < TRIALS; trial++) {

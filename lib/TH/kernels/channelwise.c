@@ -8,6 +8,7 @@
 #ifdef TH_HAVE_LANES
 
 enum { MOST_FLOATS = 98304, RUN_FLOATS = 16384, MOST_LANES = 256, MANY_CHANNELS = TH_VECTOR * TH_VECTOR };
+enum { WIDE = 2 * TH_VECTOR }; /* Floats in a vector of AVX-512 */
 
 typedef enum { MAXIMA, AVERAGES, WEIGHTED } fold;
 
@@ -89,6 +90,57 @@ TH_AVX2 TH_INLINE void fold_box(th_type type, const job *j, const th_box *box, c
     }
 }
 
+/* The same sums as fold_windows gives, for WIDE channels of TH_VECTOR windows. */
+TH_AVX512 TH_INLINE void weigh_windows(const job *j, const float *copy, const int32_t *starts, const float *weights,
+                                       __m512 v[TH_VECTOR])
+{
+    const float *window[TH_VECTOR];
+    TH_UNROLLED (k, TH_VECTOR) {
+        window[k] = copy + starts[k];
+        v[k] = _mm512_loadu_ps(weights + j->taps * j->weights_pitch);
+    }
+    for (int64_t tap = 0; tap < j->taps; tap++) {
+        const int64_t distance = j->distances[tap];
+        const __m512 weight = _mm512_loadu_ps(weights + tap * j->weights_pitch);
+        TH_UNROLLED (k, TH_VECTOR)
+            v[k] = _mm512_fmadd_ps(_mm512_loadu_ps(window[k] + distance), weight, v[k]);
+    }
+}
+
+/* WIDE channels of a box of at least as many windows. Narrow results are transposed two windows to a word. */
+TH_AVX512 TH_INLINE void weigh_box_as(th_type type, const job *j, const th_box *box, const float *copy, int64_t plane)
+{
+    const int64_t parts = type == TH_Float ? 1 : 2, batch = parts * TH_VECTOR;
+    const int64_t width = th_width(type), gap = j->windows * width;
+    const float *weights = j->weights + plane % j->filters;
+    for (int64_t next = 0, count = box->windows; next < count; next += batch) {
+        const int64_t i = th_min(next, count - batch);
+        __m512 words[TH_VECTOR], v[TH_VECTOR];
+        TH_UNROLLED (part, parts) {
+            weigh_windows(j, copy, j->starts + i + part * TH_VECTOR, weights, type == TH_Float ? words : v);
+            TH_UNROLLED (k, (parts - 1) * TH_VECTOR / 2)
+                words[part * TH_VECTOR / 2 + k] =
+                    (__m512)(th_narrow_in_words(type, v[2 * k]) |
+                             _mm512_slli_epi32(th_narrow_in_words(type, v[2 * k + 1]), 16));
+        }
+        char *to = j->result + plane * gap + (box->window + i) * width;
+        TH_UNROLLED (half, 2) {
+            th_lanes square[TH_VECTOR];
+            TH_UNROLLED (k, TH_VECTOR)
+                square[k] =
+                    half ? (th_lanes)_mm512_extractf64x4_pd((__m512d)words[k], 1) : _mm512_castps512_ps256(words[k]);
+            th_transpose_lanes(square);
+            TH_UNROLLED (lane, TH_VECTOR)
+                _mm256_storeu_ps((float *)(to + (half * TH_VECTOR + lane) * gap), square[lane]);
+        }
+    }
+}
+
+TH_AVX512 static void weigh_box(const job *j, const th_box *box, const float *copy, int64_t plane)
+{
+    TH_WITH_LANE_TYPE(j->boxes.images.type, weigh_box_as, j, box, copy, plane);
+}
+
 TH_AVX2 static void fold_slice(const void *context, int64_t n, int64_t previous TH_UNUSED, float *copy)
 {
     const job *j = context;
@@ -97,7 +149,11 @@ TH_AVX2 static void fold_slice(const void *context, int64_t n, int64_t previous 
     const int64_t channel = n / b->count * j->lanes, lanes = th_min(j->lanes, b->channels - channel);
     const int64_t plane = box.first[0] * b->channels + channel;
     th_copy_box(b, &box, channel, lanes, copy);
-    for (int64_t lane = 0; lane < lanes; lane += TH_VECTOR)
+    const bool goes_wide = j->fold == WEIGHTED && box.windows >= WIDE && __builtin_cpu_supports("avx512f");
+    int64_t lane = 0;
+    for (; goes_wide && lane + WIDE <= lanes; lane += WIDE)
+        weigh_box(j, &box, copy + lane, plane + lane);
+    for (; lane < lanes; lane += TH_VECTOR)
         TH_WITH_LANE_TYPE(b->images.type, fold_box, j, &box, copy + lane, plane + lane, lanes - lane);
 }
 
@@ -110,13 +166,20 @@ TH_INLINE bool is_inside(const th_window_axis *axis, int64_t at)
 static int64_t list_inner_taps(const job *j, const int64_t start[TH_AXES], inner_tap *taps)
 {
     const th_window_axis *z = j->sliding->axis, *y = z + 1, *x = z + 2;
-    int64_t count = 0, tap = 0;
-    for (int64_t i = 0; i < th_window_span(z); i += z->dilation)
-        for (int64_t k = 0; k < th_window_span(y); k += y->dilation)
-            for (int64_t m = 0; m < th_window_span(x); m += x->dilation, tap++)
-                if (is_inside(z, start[0] + i) && is_inside(y, start[1] + k) && is_inside(x, start[2] + m))
-                    taps[count++] =
-                        (inner_tap){((i * y->length + k) * x->length + m) * j->boxes.channels, tap * j->weights_pitch};
+    const int64_t channels = j->boxes.channels, gap = x->dilation * channels, pitch = j->weights_pitch;
+    int64_t first = 0, end = x->taps, count = 0, row = 0;
+    while (first < end && !is_inside(x, start[2] + first * x->dilation))
+        first++;
+    while (first < end && !is_inside(x, start[2] + (end - 1) * x->dilation))
+        end--;
+    for (int64_t i = 0; i < th_window_span(z); i += z->dilation) {
+        for (int64_t k = 0; k < th_window_span(y); k += y->dilation, row += x->taps) {
+            const int64_t element = (i * y->length + k) * x->length * channels;
+            if (is_inside(z, start[0] + i) && is_inside(y, start[1] + k))
+                for (int64_t m = first; m < end; m++)
+                    taps[count++] = (inner_tap){element + m * gap, (row + m) * pitch};
+        }
+    }
     return count;
 }
 
@@ -153,21 +216,20 @@ TH_AVX512 TH_INLINE __m512 load_wide(th_type type, const char *array, int64_t at
 
 /* Weights take a second load for each tap, so they gain from wider vectors. The sums are the same. */
 TH_AVX512 TH_INLINE void weigh_channels_as(th_type type, const job *j, int64_t origin, const inner_tap *taps,
-                                           int64_t count, int64_t channel, int64_t lanes, float *results)
+                                           int64_t count, int64_t channel, int64_t lanes, float *results, int vectors)
 {
-    enum { WIDE = 2 * TH_VECTOR, VECTORS = MANY_CHANNELS / WIDE };
     const char *images = j->boxes.images.data;
-    for (int64_t next = 0; next < lanes; next += MANY_CHANNELS) {
-        const int64_t lane = th_min(next, lanes - MANY_CHANNELS);
+    for (int64_t next = 0; next < lanes; next += (int64_t)vectors * WIDE) {
+        const int64_t lane = th_min(next, lanes - (int64_t)vectors * WIDE);
         const float *weights = j->weights + channel + lane;
-        __m512 v[VECTORS];
-        TH_UNROLLED (k, VECTORS)
+        __m512 v[TH_VECTOR];
+        TH_UNROLLED (k, vectors)
             v[k] = _mm512_loadu_ps(weights + j->taps * j->weights_pitch + k * WIDE);
         for (const inner_tap *tap = taps; tap < taps + count; tap++)
-            TH_UNROLLED (k, VECTORS)
+            TH_UNROLLED (k, vectors)
                 v[k] = _mm512_fmadd_ps(load_wide(type, images, origin + tap->element + channel + lane + k * WIDE),
                                        _mm512_loadu_ps(weights + tap->weights + k * WIDE), v[k]);
-        TH_UNROLLED (k, VECTORS)
+        TH_UNROLLED (k, vectors)
             _mm512_storeu_ps(results + lane + k * WIDE, v[k]);
     }
 }
@@ -175,7 +237,13 @@ TH_AVX512 TH_INLINE void weigh_channels_as(th_type type, const job *j, int64_t o
 TH_AVX512 static void weigh_channels(const job *j, int64_t origin, const inner_tap *taps, int64_t count,
                                      int64_t channel, int64_t lanes, float *results)
 {
-    TH_WITH_LANE_TYPE(j->boxes.images.type, weigh_channels_as, j, origin, taps, count, channel, lanes, results);
+    const th_type type = j->boxes.images.type;
+    if (lanes % (2L * MANY_CHANNELS) == 0)
+        TH_WITH_LANE_TYPE(type, weigh_channels_as, j, origin, taps, count, channel, lanes, results,
+                          2 * MANY_CHANNELS / WIDE);
+    else
+        TH_WITH_LANE_TYPE(type, weigh_channels_as, j, origin, taps, count, channel, lanes, results,
+                          MANY_CHANNELS / WIDE);
 }
 
 TH_AVX2 static void fold_run(const void *context, int64_t n, int64_t previous TH_UNUSED, float *results)

@@ -48,7 +48,7 @@ void th_conclude_folds(const th_statistic *statistic, th_fold fold, bool floatin
 th_row_loop *th_quick_rows(th_type type, th_fold fold, bool rounded);
 /* Likewise for a range of which one end is wanted. It gives that as both. */
 th_row_loop *th_one_end_of_rows(th_type type, bool greatest);
-/* Likewise for the columns of a narrow sum, whose folds are Float's. */
+/* Likewise for the columns of a Float or narrow sum, whose folds are Float's. */
 th_column_loop *th_quick_columns(th_type type, th_fold fold, bool rounded);
 
 /* For Float and Double. */

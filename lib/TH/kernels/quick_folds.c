@@ -118,12 +118,17 @@ TH_INLINE double total_of(const doubles sums[2])
 }
 
 #ifdef __x86_64__
-/* The same sums as add_stretch gives for a multiple of sixteen Floats, with half the conversions. */
-TH_AVX512 static void add_widely(const float *x, int64_t length, doubles sums[2])
+/* The same sums as add_stretch gives for sixteen Floats at a time, or a block, with half the conversions. */
+TH_AVX512 static void add_widely(const float *x, int64_t length, bool by_blocks, doubles sums[2])
 {
     __m512d all = _mm512_loadu_pd(sums);
-    for (int64_t i = 0; i < length; i += 2L * EIGHT)
+    for (int64_t i = 0; i < length && !by_blocks; i += 2L * EIGHT)
         all += _mm512_cvtps_pd(_mm256_loadu_ps(x + i)) + _mm512_cvtps_pd(_mm256_loadu_ps(x + i + EIGHT));
+    for (int64_t i = 0; i < length && by_blocks; i += BLOCK) {
+        floats fours;
+        load_fours(load_float, &fours, (const char *)(x + i), sizeof fours);
+        all += _mm512_cvtps_pd(fours);
+    }
     _mm512_storeu_pd(sums, all);
 }
 #endif
@@ -137,10 +142,10 @@ TH_INLINE void sum_two(float_loader *load, int64_t bytes, int64_t blocks, const 
     const int64_t unit = blocks > 0 ? BLOCK : 2L * EIGHT;
     int64_t i = 0;
 #ifdef __x86_64__
-    if (bytes == sizeof(float) && blocks == 0 && length >= 8L * BLOCK && __builtin_cpu_supports("avx512f")) {
+    if (bytes == sizeof(float) && length >= 8L * BLOCK && __builtin_cpu_supports("avx512f")) {
         i = length - length % unit;
-        add_widely((const float *)x, i, xs);
-        add_widely((const float *)y, i, ys);
+        add_widely((const float *)x, i, blocks > 0, xs);
+        add_widely((const float *)y, i, blocks > 0, ys);
     }
 #endif
     while (i + unit <= length) {
@@ -243,6 +248,31 @@ TH_INLINE void sum_columns(th_type type, float_loader *load, th_leaf rows, doubl
     }
 }
 
+/* Columns too few to repay a loop along each row keep their sums in registers, eight at a time. */
+TH_VECTORIZED static void sum_columns_Float(const th_folds *folds, int first, th_leaf rows, int done)
+{
+    if (rows.width < EIGHT || rows.width >= BLOCK || rows.height < EIGHT) {
+        th_loops_of(TH_Float, TH_FOLD_sum)->columns(folds, first, rows, done);
+        return;
+    }
+    const int64_t bytes = sizeof(float), step = rows.pitch * bytes;
+    for (int64_t left = 0; left < rows.width; left += EIGHT) {
+        const int64_t column = th_min(left, rows.width - EIGHT);
+        const char *x = (const char *)rows.data + column * bytes;
+        doubles sums[2] = {{0}, {0}}, more[2], next[2];
+        for (int64_t row = 0; row + 2 <= rows.height; row += 2) {
+            read_eight(load_float, bytes, more, x + row * step);
+            read_eight(load_float, bytes, next, x + (row + 1) * step);
+            sums[0] += more[0] + next[0];
+            sums[1] += more[1] + next[1];
+        }
+        if (rows.height % 2)
+            add_eight(load_float, bytes, sums, x + (rows.height - 1) * step, 0);
+        for (int64_t k = left - column; k < EIGHT; k++)
+            ((double *)folds->as)[first + column + k] += sums[k / 4][k % 4];
+    }
+}
+
 #define DEFINE_SUM(attributes, name, type, load)                                                      \
     attributes static void sum_##name(const th_folds *folds TH_UNUSED, th_leaf rows, th_scalar *sums, \
                                       th_scalar *second TH_UNUSED)                                    \
@@ -302,7 +332,9 @@ static sum_loops sums_of(th_type type)
 #endif
     if (th_is_narrow(type))
         return type == TH_Half ? NARROW_LOOPS(Half) : NARROW_LOOPS(BFloat16);
-    return (sum_loops){plain[type], type == TH_Float ? rounded_sum_Float : plain[type], NULL};
+    if (type == TH_Float)
+        return (sum_loops){sum_Float, rounded_sum_Float, sum_columns_Float};
+    return (sum_loops){plain[type], plain[type], NULL};
 }
 
 th_row_loop *th_quick_rows(th_type type, th_fold fold, bool rounded)
