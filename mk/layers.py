@@ -20,6 +20,7 @@ LAYERS = """
 
 INCLUDE = re.compile(r'^#\s*(?:include|define \w*GENERIC_FILE) "([^"]+)"', re.MULTILINE)
 DEFINITION = re.compile(r"^(?!(?:\w+ )*(?:static|TH_INLINE))\w[^;{}()#]*?\b(\w+)\([^;{}]*\)\n\{", re.MULTILINE)
+METHOD = re.compile(r"^ +__device__ [^;{}()]*?\b(\w+)\(", re.MULTILINE)
 LAUNCH_BOUNDS = re.compile(r"\b(?:__launch_bounds__|THC_LAUNCH_BOUNDS)\((?:[^()]|\([^()]*\))*\)")
 COMMENT_OR_STRING = re.compile(r'/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 
@@ -44,7 +45,7 @@ def faults(root: Path) -> list[str]:
             f"{path} includes {other}, which is above it" for other in included if layer_of(other) > layer_of(path)
         ]
         words = re.findall(r"(?<![.>])\b(\w+)\(", code.get(path, "")) if "generic" not in path.parts else []
-        foreign = set(words) - set(DEFINITION.findall(code.get(path, "")))
+        foreign = set(words).difference(*(own.findall(code.get(path, "")) for own in (DEFINITION, METHOD)))
         called = [homes[path.parent, word] for word in foreign if (path.parent, word) in homes]
         others = {other.with_suffix("") for other in included + called if layer_of(other) == layer_of(path)}
         needs.setdefault(path.with_suffix(""), set()).update(others - {path.with_suffix("")})

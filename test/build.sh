@@ -53,6 +53,8 @@ expect "a circle of includes" 'a circle: *status 1' \
     "$(layers_of core/ops/a.h '' core/ops/a.c '#include "core/ops/b.h"' core/ops/b.h '#include "core/ops/a.h"')"
 expect "a circle of calls" 'a circle: *status 1' \
     "$(layers_of core/ops/a.c 'void a(void)\n{\n    b();\n}' core/ops/b.c 'void b(void)\n{\n    a();\n}')"
+expect "a method named as another file's function" 'status 0' \
+    "$(layers_of core/ops/a.c 'void a(void)\n{\n    b();\n}' core/ops/b.cu 'struct S {\n    __device__ void a() {}\n};\nvoid b(void)\n{\n}')"
 
 echo "build: $passed passed, $failed failed, 0 skipped"
 [ $failed = 0 ]
