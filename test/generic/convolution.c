@@ -192,7 +192,7 @@ TYPED_TEST(depthwise_filters_of_whole_vectors_of_channels)
     for (int trial = 0; trial < 2 * TH_COUNT_OF(channels); trial++) {
         const THConvolution c = {{1, 1 + trial % 2}, {1, 2}, {1, 1 + trial % 2}, .groups = channels[trial / 2]};
         TYPED(check_arranged)
-        (c, 2, 1, 1, SHAPE(5, 13), SHAPE(3, 3), DENSE, 1, on_cuda() ? WITHIN(IS_NARROW, 0) : EXACT);
+        (c, 2, 1, 1, SHAPE(5, 13), SHAPE(3, 3), DENSE, 1, WITHIN(on_cuda() && IS_NARROW, 0));
     }
 }
 

@@ -6,7 +6,7 @@
 /* The length of the parts when `size` is cut evenly into as few as are at most `longest`. */
 TH_INLINE int64_t th_even_part(int64_t size, int64_t longest)
 {
-    return th_ceil_div(size, th_ceil_div(size, longest));
+    return size <= longest ? size : th_ceil_div(size, th_ceil_div(size, longest));
 }
 
 /* Where a part begins, when `size` is cut into parts that differ by at most 1. */

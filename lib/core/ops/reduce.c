@@ -166,6 +166,8 @@ THStatus th_reduce_tensor(th_call *call, th_statistic statistic, const th_arg *f
         TH_TRY(th_write_reduced(call, *first, &in.shape, reduced, dims.keep, &out[0]));
     if (second)
         TH_TRY(th_write_reduced(call, *second, &in.shape, reduced, dims.keep, &out[1]));
+    if (!first && !second)
+        return TH_OK;
     return th_reduce_views(call, statistic, first ? &out[0] : NULL, second ? &out[1] : NULL, &in);
 }
 
