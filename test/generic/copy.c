@@ -49,6 +49,16 @@ TYPED_TEST(copy_permutes_an_input_whose_innermost_dimension_is_short)
     }
 }
 
+TYPED_TEST(copy_repeats_a_small_permuted_input)
+{
+    Tensor *from = OWN(CALL(newTranspose, RANDOM(SHAPE(37, 5, 1, 3), DENSE, 0, 120), 0, 3));
+    from->size[2] = 9;
+    from->stride[2] = 0;
+    Tensor *to = POISONED(shape_of(from), DENSE);
+    CALL(copy, to, from);
+    ASSERT_VALUES(to, VALUES_OF(from), CALL(numel, from), EXACT);
+}
+
 TYPED_TEST(copy_splits_the_channels_of_an_image)
 {
     for (int channels = 2; channels <= 5; channels++) {

@@ -3,7 +3,7 @@
 /* Each of these is compiled for the constants that its caller passes. */
 #define SPECIALIZED static inline __attribute__((always_inline)) void
 
-enum { VECTOR_BYTES = 16, WIDE_BYTES = 32, CACHE_LINE = 64 };
+enum { VECTOR_BYTES = 16, WIDE_BYTES = 32, CACHE_LINE = 64, PREFETCH_BYTES = 2048 };
 typedef uint8_t vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t wide_vector __attribute__((vector_size(WIDE_BYTES), aligned(1)));
 
@@ -99,17 +99,18 @@ SPECIALIZED transpose_square(int bytes, char *to, int64_t to_step, const char *f
 
 /* It finishes with a few of the source's lines before it begins others, which may compete for their cache sets. The
  * last square each way overlaps the one before. The lines are too many for the processor to follow, so it asks for
- * what a later block will want of them. */
+ * what a later block will want of them, or if they lie together, for later ones. */
 SPECIALIZED transpose(int bytes, move m)
 {
     const int64_t side = VECTOR_BYTES / bytes;
-    const bool fetches = m.from.across > 2 * m.height * bytes;
+    const bool are_apart = m.from.across >= 2 * m.height * bytes;
+    const int64_t ahead = are_apart ? m.height * bytes : th_max(side * m.from.across, PREFETCH_BYTES);
     for (int64_t left = 0; left < m.width; left += side) {
         const int64_t column = th_min(left, m.width - side);
         for (int64_t top = 0; top < m.height; top += side) {
             const int64_t row = th_min(top, m.height - side);
-            for (int64_t i = 0; i < side && fetches && top * bytes % CACHE_LINE == 0; i++)
-                __builtin_prefetch(m.from.data + (column + i) * m.from.across + (m.height + top) * bytes, 0, 2);
+            for (int64_t i = 0; i < side && top * bytes % CACHE_LINE == 0; i++)
+                __builtin_prefetch(m.from.data + (column + i) * m.from.across + top * bytes + ahead, 0, 2);
             transpose_square(bytes, m.to.data + row * m.to.down + column * bytes, m.to.down,
                              m.from.data + column * m.from.across + row * bytes, m.from.across);
         }
@@ -145,16 +146,24 @@ SPECIALIZED move_elements_of(int bytes, move m)
 
 TH_VECTORIZED static void move_any(int bytes, const move *m)
 {
-    if (m->to.across == bytes && m->from.across == bytes && m->width * bytes > 1)
-        move_rows(false, bytes, *m);
-    else if (bytes == 1)
-        move_elements_of(1, *m);
+    move words = *m;
+    if (m->to.across == bytes && m->from.across == bytes) {
+        const int64_t length = m->width * bytes;
+        if (length > 8 || length & (length - 1)) {
+            move_rows(false, bytes, *m);
+            return;
+        }
+        words.width = th_min(length, 1); /* such a row moves as one element */
+        bytes = (int)length;
+    }
+    if (bytes == 1)
+        move_elements_of(1, words);
     else if (bytes == 2)
-        move_elements_of(2, *m);
+        move_elements_of(2, words);
     else if (bytes == 4)
-        move_elements_of(4, *m);
+        move_elements_of(4, words);
     else
-        move_elements_of(8, *m);
+        move_elements_of(8, words);
 }
 
 void th_move_block(th_grid to, th_grid from, int64_t width, int64_t height, int element_bytes)

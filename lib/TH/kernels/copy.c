@@ -39,9 +39,18 @@ static void copy_row(const void *context, char *const address[], const int64_t s
     (*convert)(address[0], stride[0], address[1], stride[1], count);
 }
 
+static th_walk walk_of(const struct th_copy *problem)
+{
+    const th_loop *loop = &problem->loop;
+    bool is_plain = loop->type[0] == loop->type[1];
+    for (int d = 0; d < loop->rank; d++)
+        is_plain &= loop->stride[d][1] != 0;
+    return problem->in_order ? TH_WALK_IN_ORDER : is_plain ? TH_WALK_COPYING : TH_WALK_FREELY;
+}
+
 THStatus th_cpu_copy(th_call *call TH_UNUSED, const struct th_copy *problem)
 {
     th_convert_row *convert = th_converter(problem->loop.type[0], problem->loop.type[1]);
-    th_for_each_row(&problem->loop, problem->in_order ? TH_WALK_IN_ORDER : TH_WALK_FREELY, 1, copy_row, &convert);
+    th_for_each_row(&problem->loop, walk_of(problem), 1, copy_row, &convert);
     return TH_OK;
 }

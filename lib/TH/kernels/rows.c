@@ -129,6 +129,21 @@ static void run_packed(const void *context, int64_t first, int64_t end, int thre
     }
 }
 
+/* A flat operand stands in for the other's buffer. */
+static void run_copies(const void *context, int64_t first, int64_t end, int thread TH_UNUSED)
+{
+    const tiling *t = context;
+    const bool unpacks = !is_flat(t, 0), packs = !unpacks || !is_flat(t, 1);
+    _Alignas(CACHE_LINE) char room[packs && unpacks ? t->start[1] : 1];
+    for (tile now = tile_at(t, first); first < end; advance(t, &now, ++first, end)) {
+        char *packed = !packs ? now.address[1] : unpacks ? room : now.address[0];
+        if (packs)
+            move_tile(&t->loop, 1, &now, packed);
+        if (unpacks)
+            move_tile(&t->loop, 0, &now, packed);
+    }
+}
+
 /* Gives each dimension in turn as much as is left, but the first no more than `widest`. Returns the tiles' number. */
 static int64_t cut(tiling *t, int rank, int64_t elements, int64_t widest)
 {
@@ -195,9 +210,28 @@ static int64_t follow_crossing_input(th_loop *loop)
     return length;
 }
 
+/* An input that repeats, and is small enough to stay in the cache, is not worth short rows of all the others. */
+static int crossing_dim(const th_loop *loop)
+{
+    enum { CACHED_BYTES = 128 << 10, FEWEST_REPEATS = 8 };
+    const int crossing = th_crossing_dim(loop);
+    if (crossing < 2 || loop->size[crossing] >= FEW_ROWS)
+        return crossing;
+    th_loop others = *loop;
+    for (int k = 1; k < loop->operands; k++) {
+        int64_t distinct = 1;
+        for (int d = 0; d < loop->rank; d++)
+            distinct *= loop->stride[d][k] ? loop->size[d] : 1;
+        if (distinct * th_width(loop->type[k]) <= CACHED_BYTES && distinct <= loop->count / FEWEST_REPEATS)
+            others.stride[0][k] = 0;
+    }
+    return th_crossing_dim(&others);
+}
+
 void th_for_each_row(const th_loop *loop, th_walk walk, int64_t cost, th_row_body *body, const void *context)
 {
-    const bool in_order = walk == TH_WALK_IN_ORDER;
+    const bool in_order = walk == TH_WALK_IN_ORDER, copies = walk == TH_WALK_COPYING;
+    const bool is_free = copies || walk == TH_WALK_FREELY;
     if (loop->rank == 1 && (in_order || th_thread_count(loop->count, cost) == 1)) {
         body(context, loop->data, loop->stride[0], loop->count);
         return;
@@ -211,11 +245,11 @@ void th_for_each_row(const th_loop *loop, th_walk walk, int64_t cost, th_row_bod
     }
     for (int k = 0; k < loop->operands; k++)
         t.width[k] = th_width(loop->type[k]);
-    const int crossing = walk == TH_WALK_FREELY ? th_crossing_dim(loop) : 0;
+    const int crossing = is_free ? crossing_dim(loop) : 0;
     move_inwards(&t.loop, crossing, 1);
     const int64_t across = crossing ? follow_crossing_input(&t.loop) : 0;
 
-    const bool packs = walk == TH_WALK_FREELY && (has_short_rows(&t.loop) || across >= FEW_ROWS);
+    const bool packs = is_free && (has_short_rows(&t.loop) || across >= FEW_ROWS);
     const int64_t least = packs || crossing ? packed_elements(loop) : PLAIN_TILE_ELEMENTS;
     int64_t tiles = 0;
     /* Operands that need no buffer leave room for larger tiles. */
@@ -226,8 +260,10 @@ void th_for_each_row(const th_loop *loop, th_walk walk, int64_t cost, th_row_bod
         tiles = cut(&t, packs ? TILE_RANK : 2, elements, widest);
         if (packs)
             place_buffers(&t);
-        if (elements == least || t.start[loop->operands] <= BUFFER_BYTES)
+        const int64_t bytes = copies ? th_max(t.start[1], t.start[2] - t.start[1]) : t.start[loop->operands];
+        if (elements == least || bytes <= BUFFER_BYTES)
             break;
     }
-    th_parallel_for(tiles, in_order ? 0 : cost * (loop->count / tiles), packs ? run_packed : run_in_place, &t);
+    th_range_body *run = !packs ? run_in_place : copies ? run_copies : run_packed;
+    th_parallel_for(tiles, in_order ? 0 : cost * (loop->count / tiles), run, &t);
 }
