@@ -155,6 +155,25 @@ TYPED_TEST(cat_joins_many_short_pieces_of_permuted_tensors)
     }
 }
 
+/* The CPU takes slabs of the result, and in each goes through all the pieces. */
+TYPED_TEST(cat_joins_large_permuted_pieces_that_take_turns)
+{
+    enum { PIECES = 3, LENGTH = 17 };
+    const int64_t layers = 2100 / (int64_t)sizeof(real);
+    const int threads = THGetNumThreads();
+    THSetNumThreads(2);
+    Tensor *whole = OWN(CALL(newTranspose, RANDOM(SHAPE(layers, PIECES * LENGTH, 9), DENSE, 0, 100), 1, 2));
+    Tensor *parts[PIECES];
+    for (int i = 0; i < PIECES; i++)
+        parts[i] = OWN(CALL(newNarrow, whole, 2, i * LENGTH, LENGTH));
+    for (layout l = DENSE; l < EXPANDED; l++) {
+        Tensor *r = POISONED(shape_of(whole), l);
+        CALL(catArray, r, parts, PIECES, 2);
+        ASSERT_VALUES(r, VALUES_OF(whole), CALL(numel, whole), EXACT);
+    }
+    THSetNumThreads(threads);
+}
+
 TYPED_TEST(cat_may_write_beside_its_inputs_or_over_them)
 {
     Tensor *t = VECTOR(1, 2, 3, 0, 0, 0), *first = OWN(CALL(newNarrow, t, 0, 0, 1));

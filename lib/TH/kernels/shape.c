@@ -55,21 +55,57 @@ static void join_bands(const void *context, int64_t first, int64_t end, int thre
     }
 }
 
-static THStatus join_alike(th_call *call, const struct th_join *join)
+/* Copies some layers, which are steps of the loop's last dimension, of every piece. */
+static void join_layers(const struct th_join *join, int64_t first, int64_t count)
 {
     struct th_copy copy = {join->loop, false};
+    th_loop *loop = &copy.loop;
+    const int last = loop->rank - 1;
+    const int64_t *stride = loop->stride[last], start = first * th_width(loop->type[0]);
+    loop->count = loop->count / loop->size[last] * count;
+    loop->size[last] = count;
     for (int i = 0; i < join->count; i++) {
-        copy.loop.data[0] = join->out + i * join->pitch;
-        copy.loop.data[1] = (char *)join->piece[i];
-        TH_TRY(th_cpu_copy(call, &copy));
+        loop->data[0] = join->out + i * join->pitch + start * stride[0];
+        loop->data[1] = (char *)join->piece[i] + start * stride[1];
+        th_cpu_copy(NULL, &copy);
     }
-    return TH_OK;
 }
 
-THStatus th_cpu_join(th_call *call, const struct th_join *problem)
+/* So many fill what a core's cache holds of the result. They read whole lines of each piece. */
+static int64_t layers_of_slab(const struct th_join *join)
 {
-    if (problem->are_alike)
-        return join_alike(call, problem);
+    enum { SLAB_BYTES = 128 << 10, RUN_BYTES = 128 };
+    const th_loop *loop = &join->loop;
+    const int64_t width = th_width(loop->type[0]), *stride = loop->stride[loop->rank - 1];
+    return th_max(SLAB_BYTES / th_max(stride[0] * width, 1), th_ceil_div(RUN_BYTES, th_max(stride[1] * width, 1)));
+}
+
+static void join_slabs(const void *context, int64_t first, int64_t end, int thread TH_UNUSED)
+{
+    const struct th_join *join = context;
+    const int64_t layers = join->loop.size[join->loop.rank - 1], each = layers_of_slab(join);
+    for (int64_t slab = first; slab < end; slab++)
+        join_layers(join, slab * each, th_min(each, layers - slab * each));
+}
+
+/* Pieces that take turns in the result go a slab at a time, so that its lines are fetched once. */
+static void join_alike(const struct th_join *join)
+{
+    const th_loop *loop = &join->loop;
+    const int64_t layers = loop->size[loop->rank - 1], slabs = layers / layers_of_slab(join);
+    const bool take_turns = loop->stride[loop->rank - 1][0] * th_width(loop->type[0]) > join->pitch;
+    if (take_turns && slabs >= 2L * THGetNumThreads())
+        th_parallel_for(th_ceil_div(layers, layers_of_slab(join)), loop->count / slabs * join->count, join_slabs, join);
+    else
+        join_layers(join, 0, layers);
+}
+
+THStatus th_cpu_join(th_call *call TH_UNUSED, const struct th_join *problem)
+{
+    if (problem->are_alike) {
+        join_alike(problem);
+        return TH_OK;
+    }
     const int64_t width = problem->edge[problem->count];
     const int64_t bands = th_ceil_div(problem->rows, rows_of_band(problem)) * th_ceil_div(width, band_bytes(problem));
     th_parallel_for(bands, th_ceil_div(problem->rows * width / bands, sizeof(float)), join_bands, problem);

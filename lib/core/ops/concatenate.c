@@ -86,7 +86,7 @@ static THStatus place_piece(th_call *call, batch *b, int dim, const th_view *pla
     struct th_join *join = &b->join;
     const int64_t bytes = th_count(&piece->shape) * th_width(piece->type), width = bytes / join->rows;
     const bool dense = th_is_dense(b->out) && th_is_dense(piece) && bytes <= INT32_MAX;
-    const bool suits_cpu = dense && (bytes < LARGE_PIECE_BYTES || width < LONG_ROW_BYTES);
+    const bool suits_cpu = !dense || bytes < LARGE_PIECE_BYTES || width < LONG_ROW_BYTES;
     if (piece->device != call->device || place->device != call->device || (call->device == TH_HOST && !suits_cpu)) {
         TH_TRY(flush(call, b));
         return th_copy_view(call, place, piece);
