@@ -223,7 +223,7 @@ TYPED_TEST(slices_have_many_short_runs_or_a_few)
 #if IS_TYPE(Float)
 TYPED_TEST(sums_of_a_few_columns_or_of_long_rows)
 {
-    const shape shapes[] = {SHAPE(5, 33, 8), SHAPE(5, 40, 13), SHAPE(3, 9, 31), SHAPE(5, 1003, 1)};
+    const shape shapes[] = {SHAPE(5, 33, 8), SHAPE(5, 40, 13), SHAPE(3, 9, 31), SHAPE(2, 2503, 9), SHAPE(5, 1003, 1)};
     for (int trial = 0; trial < TH_COUNT_OF(shapes); trial++) {
         const problem task = {shapes[trial], DENSE, {1}, 1};
         Tensor *t = RANDOM(task.s, task.l, LOW, 100);
@@ -233,6 +233,22 @@ TYPED_TEST(sums_of_a_few_columns_or_of_long_rows)
     }
 }
 #endif
+
+TYPED_TEST(extremes_of_a_few_layers_keep_nan)
+{
+    for (int trial = 0; trial < 8; trial++) {
+        const problem task = {SHAPE(3, 2 + trial / 2, 37), trial % 2 ? NARROWED : DENSE, {1}, 1};
+        value *x = VALUES_OF((Tensor *)RANDOM(task.s, DENSE, LOW, 100));
+        for (int64_t layer = 0; layer < task.s.size[1] && IS_FLOATING; layer++)
+            x[layer * 37 + layer] = NAN;
+        Tensor *t = tensor_of(OF(Real), task.s, task.l, x);
+        const slices all = slices_of(x, task.s, task.dims, task.count);
+        const int keepdim = trial % 2;
+        CHECK(CALL(amin, result, OVER_DIMS), best_value, -1, EXACT);
+        CALL(amax, t, OVER_DIMS);
+        ASSERT_VALUES(t, of_each(all, best_value, 1), all.count, EXACT);
+    }
+}
 
 TYPED_TEST(min_and_max_give_the_first_index)
 {
@@ -514,15 +530,17 @@ TYPED_TEST(extremes_of_long_rows_take_one_sign_both_zeros_and_nan)
 #if IS_TYPE(Float) || IS_TYPE(BFloat16)
 TYPED_TEST(column_sums_survive_partial_sums_past_the_types_range)
 {
-    enum { ROWS = 130, COLUMNS = 67 };
-    value *x = test_alloc((int64_t)ROWS * COLUMNS, sizeof *x), want[COLUMNS];
-    for (int i = 0; i < ROWS * COLUMNS; i++)
-        x[i] = i % COLUMNS % 2 ? 1 : i < 64 * COLUMNS ? 0x1p127L : i < 128 * COLUMNS ? -0x1p127L : 0x1p99L;
-    for (int j = 0; j < COLUMNS; j++)
-        want[j] = j % 2 ? ROWS : 0x1p100L;
-    Tensor *r = EMPTY();
-    CALL(sum, r, tensor_of(OF(Real), SHAPE(ROWS, COLUMNS), DENSE, x), 0, 0);
-    ASSERT_VALUES(r, want, COLUMNS, EXACT);
+    enum { ROWS = 130, MOST_COLUMNS = 67 };
+    value *x = test_alloc((int64_t)ROWS * MOST_COLUMNS, sizeof *x), want[MOST_COLUMNS];
+    for (int columns = MOST_COLUMNS; columns > 0; columns -= 54) {
+        for (int i = 0; i < ROWS * columns; i++)
+            x[i] = i % columns % 2 ? 1 : i < 64 * columns ? 0x1p127L : i < 128 * columns ? -0x1p127L : 0x1p99L;
+        for (int j = 0; j < columns; j++)
+            want[j] = j % 2 ? ROWS : 0x1p100L;
+        Tensor *r = EMPTY();
+        CALL(sum, r, tensor_of(OF(Real), SHAPE(ROWS, columns), DENSE, x), 0, 0);
+        ASSERT_VALUES(r, want, columns, EXACT);
+    }
 }
 
 TYPED_TEST(a_sum_survives_partial_sums_past_the_types_range)

@@ -8,6 +8,7 @@
 /* The most elements of a row. A sum of that many bytes or Shorts fits 32 bits. */
 enum { TH_LONGEST_ROW = 16384 };
 enum { TH_MOST_FOLDS = 1024 }; /* side by side */
+enum { TH_FEW_COLUMNS = 32 };  /* with fewer, a quick sum of Floats stays in registers */
 
 typedef struct {
     const void *data;

@@ -241,7 +241,9 @@ static void plan_columns(plan *p, th_column_loop *quick)
     const bool stacked = slices->rank > 1 && ((lines_continue(p) && width * slices->size[1] >= NARROW_WIDTH) ||
                                               p->length * p->runs.count < small / width);
     p->joined = stacked && (lines_continue(p) || thin || width * p->length < NARROW_WIDTH);
-    while (!stacked && width < NARROW_WIDTH && 2L * p->lanes * width <= STAGED_WIDTH && 32L * p->lanes <= p->length)
+    const bool in_registers = quick && p->type == TH_Float && p->across == 1 && !thin && width < TH_FEW_COLUMNS;
+    while (!stacked && !in_registers && width < NARROW_WIDTH && 2L * p->lanes * width <= STAGED_WIDTH &&
+           32L * p->lanes <= p->length)
         p->lanes *= 2;
     const bool gathered = (p->joined && !lines_continue(p)) || p->across != 1 || (p->lanes > 1 && p->along != width);
     p->staged = gathered || p->read_type != p->type;

@@ -251,7 +251,7 @@ TH_INLINE void sum_columns(th_type type, float_loader *load, th_leaf rows, doubl
 /* Columns too few to repay a loop along each row keep their sums in registers, eight at a time. */
 TH_VECTORIZED static void sum_columns_Float(const th_folds *folds, int first, th_leaf rows, int done)
 {
-    if (rows.width < EIGHT || rows.width >= BLOCK || rows.height < EIGHT) {
+    if (rows.width < EIGHT || rows.width >= TH_FEW_COLUMNS || rows.height < EIGHT) {
         th_loops_of(TH_Float, TH_FOLD_sum)->columns(folds, first, rows, done);
         return;
     }
@@ -259,15 +259,20 @@ TH_VECTORIZED static void sum_columns_Float(const th_folds *folds, int first, th
     for (int64_t left = 0; left < rows.width; left += EIGHT) {
         const int64_t column = th_min(left, rows.width - EIGHT);
         const char *x = (const char *)rows.data + column * bytes;
-        doubles sums[2] = {{0}, {0}}, more[2], next[2];
-        for (int64_t row = 0; row + 2 <= rows.height; row += 2) {
-            read_eight(load_float, bytes, more, x + row * step);
-            read_eight(load_float, bytes, next, x + (row + 1) * step);
-            sums[0] += more[0] + next[0];
-            sums[1] += more[1] + next[1];
+        doubles sums[2] = {{0}, {0}}, wide[2];
+        int64_t row = 0;
+        for (floats fours; row + 4 <= rows.height; row += 4) {
+            load_fours(load_float, &fours, x + row * step, step);
+            widen(wide, &fours);
+            sums[0] += wide[0];
+            sums[1] += wide[1];
         }
-        if (rows.height % 2)
-            add_eight(load_float, bytes, sums, x + (rows.height - 1) * step, 0);
+        if (!isfinite(total_of(sums))) { /* four may overflow Float, though all do not */
+            sums[0] = sums[1] = (doubles){0};
+            row = 0;
+        }
+        for (; row < rows.height; row++)
+            add_eight(load_float, bytes, sums, x + row * step, 0);
         for (int64_t k = left - column; k < EIGHT; k++)
             ((double *)folds->as)[first + column + k] += sums[k / 4][k % 4];
     }

@@ -67,6 +67,27 @@ static bool suits_two_steps(const struct th_reduce *problem, const th_view *inpu
     return th_count(halfway) > th_count(kept) && count / th_count(halfway) * width >= LEAST_BYTES_OF_A_SUM;
 }
 
+/* The CPU's folds spend too much on each result for slices of a few elements that lie side by side. */
+static bool suits_comparisons(const struct th_reduce *problem, const th_view *input, const th_view *result)
+{
+    enum { LONGEST = 4, FEWEST_TOGETHER = 8 };
+    return input->device == TH_HOST && problem->statistic.kind == TH_MIN_MAX && result->type == input->type &&
+           problem->runs.count == 1 && problem->length > 1 && problem->length <= LONGEST &&
+           problem->stride >= FEWEST_TOGETHER;
+}
+
+/* `layer` has the first element of each slice. */
+static THStatus compare_layers(th_call *call, const struct th_reduce *problem, th_op op, const th_view *result,
+                               const th_view *layer)
+{
+    th_view next = *layer;
+    for (int64_t i = 1; i < problem->length; i++) {
+        next.data += problem->stride * th_width(next.type);
+        TH_TRY(th_map_views(call, (th_formula){.op = op}, result, i == 1 ? layer : result, &next, NULL));
+    }
+    return TH_OK;
+}
+
 /* Moments about any element are accurate if they are summed in a wider type. Double has none, so it replaces the first
  * elements by the means of a share of each slice. That multiplies the rounding error by SHARES at most. */
 static THStatus find_centres(th_call *call, th_view part, th_view *centres)
@@ -111,6 +132,8 @@ static THStatus reduce(th_call *call, th_statistic statistic, const th_view *fir
         return TH_OK;
     }
     slices.shape = *kept;
+    if (!to_host && !(first && second) && suits_comparisons(&problem, input, first ?: second))
+        return compare_layers(call, &problem, first ? TH_OP_cmin : TH_OP_cmax, first ?: second, &slices);
 
     th_view seeds = slices;
     if (problem.fold == TH_FOLD_moments && input->type == TH_Double)
