@@ -217,7 +217,8 @@ TYPED_TEST(indexAdd_sums_repeated_slices)
 #if IS_NARROW && !IN_THC
 TYPED_TEST(indexAdd_rounds_the_sums_of_long_rows_once)
 {
-    const problem problems[] = {{SHAPE(3, 32), 0, 700, NARROWED}, {SHAPE(2, 9, 1100), 1, 30, OFFSET}};
+    const problem problems[] = {
+        {SHAPE(3, 32), 0, 700, NARROWED}, {SHAPE(2, 9, 1100), 1, 30, OFFSET}, {SHAPE(7, 3, 41, 33), 1, 5, NARROWED}};
     for (int i = 0; i < TH_COUNT_OF(problems); i++) {
         const problem p = problems[i];
         const shape s = resized(p.table, p.dim, p.count);

@@ -50,12 +50,19 @@ static void run_tasks(const void *context, int64_t first, int64_t end, int threa
                   step = j->problem->values.stride[j->problem->dim] * bytes;
     th_convert_row *widen = th_converter(TH_Float, table->type), *narrow = th_converter(table->type, TH_Float);
     _Alignas(64) float sums[PIECE], terms[PIECE];
-    while (first < end) {
-        const int64_t piece = first / j->chain_count, start = piece % j->pieces * PIECE,
-                      count = th_min(PIECE, run - start);
-        char *address[TH_MAX_OPERANDS];
-        th_loop_addresses(&j->slice, piece / j->pieces * run + start, address);
-        for (int64_t c = first % j->chain_count; c < j->chain_count && first < end; c++, first++) {
+    char *address[TH_MAX_OPERANDS];
+    int64_t following = 0; /* whole runs that lie a stride further on, and so need no division to find */
+    for (int64_t piece = first / j->chain_count, c = first % j->chain_count, count = 0; first < end; piece++, c = 0) {
+        if (following-- > 0) {
+            address[VALUES] += j->slice.stride[1][VALUES] * bytes;
+            address[TABLE] += j->slice.stride[1][TABLE] * bytes;
+        } else {
+            const int64_t start = piece % j->pieces * PIECE;
+            count = th_min(PIECE, run - start);
+            th_loop_addresses(&j->slice, piece / j->pieces * run + start, address);
+            following = j->pieces == 1 && j->slice.rank > 1 ? j->slice.size[1] - 1 - piece % j->slice.size[1] : 0;
+        }
+        for (; c < j->chain_count && first < end; c++, first++) {
             char *entries = address[TABLE] + j->chains[c].position * pitch;
             widen(sums, 1, entries, 1, count);
             for (int64_t i = j->chains[c].first; i != END; i = j->next[i]) {

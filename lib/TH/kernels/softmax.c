@@ -2,6 +2,7 @@
  * read twice: for the pieces' summaries, and for the results. */
 #include "core/ops/softmax.h"
 
+#include "TH/kernels/blocks.h"
 #include "TH/kernels/even_part.h"
 #include "TH/kernels/lines.h"
 #include "TH/kernels/slices.h"
@@ -9,8 +10,10 @@
 enum {
     SMALL_TILE = 4096,
     LARGE_TILE = 65536,
-    FEW_LANES = 16, /* with fewer slices side by side in memory, a tile is transposed */
-    WIDE_RUN = 128, /* of a tile's rows, so that they are worth fetching from far apart */
+    FEW_LANES = 16,    /* with fewer slices side by side in memory, a tile is transposed */
+    WIDE_RUN = 128,    /* of a tile's rows, so that they are worth fetching from far apart */
+    STRIP = 256,       /* rows that are transposed together */
+    SQUARE_BYTES = 16, /* shorter ones go an element at a time */
     COST = 3,
 };
 
@@ -45,6 +48,21 @@ static void transpose(const job *j, direction way, tile at, char *dense, char *b
 {
     const int64_t inner = j->problem->axis.inner, width = th_width(j->type);
     const int64_t blocks = at.count / inner, block = at.length * inner;
+    if (!j->side_by_side && inner * width >= SQUARE_BYTES) {
+        for (int64_t start = 0; start < blocks * block; start += block) {
+            for (int64_t top = 0; top < at.length; top += STRIP) {
+                char *rows = dense + (start + top * inner) * width, *columns = buffer + (start + top) * width;
+                const int64_t length = th_min(STRIP, at.length - top);
+                if (way == IN)
+                    th_move_block((th_grid){columns, 1, at.length}, (th_grid){rows, inner, 1}, length, inner,
+                                  (int)width);
+                else
+                    th_move_block((th_grid){rows, 1, inner}, (th_grid){columns, at.length, 1}, inner, length,
+                                  (int)width);
+            }
+        }
+        return;
+    }
     for (int64_t c = 0; c < inner; c++, dense += width) {
         if (j->side_by_side)
             move(way, (th_lines){j->type, dense, block, inner},

@@ -13,6 +13,7 @@ TH_INLINE void TYPED(move)(th_index_action action, real *value, real *entry)
 TH_INLINE void TYPED(move_row)(th_index_action action, real *restrict values, int64_t values_stride,
                                real *restrict entries, int64_t entries_stride, int64_t count)
 {
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++)
         TYPED(move)(action, &values[i * values_stride], &entries[i * entries_stride]);
 }
