@@ -156,6 +156,7 @@ TYPED_TEST(many_planes_are_pooled_in_either_order)
         TYPED(check_many_planes)(&pooling, SHAPE(1, 9, 115, 110), trial % 2, trial >= 2);
         TYPED(check_many_planes)(&pooling, SHAPE(1, 8, 3, 4500), trial % 2, trial >= 2);
         TYPED(check_many_planes)(&pooling, SHAPE(1, 260, 19, 21), trial % 2, true);
+        TYPED(check_many_planes)(&pooling, SHAPE(1, 1030, 9, 11), trial % 2, true);
     }
 }
 
