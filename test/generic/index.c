@@ -425,26 +425,24 @@ TYPED_TEST(sums_wrap_without_carrying_into_neighbours)
 #endif
 
 #if IS_TYPE(Short) || IS_TYPE(Float)
-TYPED_TEST(gather_takes_enough_elements_to_fill_a_gpu)
+static void TYPED(check_gather_along_1)(shape table, layout l, shape s)
 {
-    const shape table = SHAPE(3, 7, 101), s = SHAPE(3, on_cuda() ? 6000 : 60, 101);
-    Tensor *src = RANDOM(table, NARROWED, 0, 100), *result = POISONED(s, DENSE);
-    LongTensor *index = random_tensor(OF(Long), s, DENSE, 0, 6);
+    Tensor *src = RANDOM(table, l, 0, 100), *result = POISONED(s, DENSE);
+    LongTensor *index = random_tensor(OF(Long), s, DENSE, 0, table.size[1] - 1);
     value *want = test_alloc(count_of(s), sizeof *want);
     move_naively(GATHER, want, VALUES_OF(index), s, VALUES_OF(src), table, 1);
     CALL(gather, result, src, 1, index);
     ASSERT_VALUES(result, want, count_of(s), EXACT);
 }
 
+TYPED_TEST(gather_takes_enough_elements_to_fill_a_gpu)
+{
+    TYPED(check_gather_along_1)(SHAPE(3, 7, 101), NARROWED, SHAPE(3, on_cuda() ? 6000 : 60, 101));
+}
+
 TYPED_TEST(gather_along_the_rows_of_a_large_transposed_table)
 {
-    const shape s = SHAPE(350, 401);
-    Tensor *src = RANDOM(s, TRANSPOSED, 0, 100), *result = POISONED(s, DENSE);
-    LongTensor *index = random_tensor(OF(Long), s, DENSE, 0, 400);
-    value *want = test_alloc(count_of(s), sizeof *want);
-    move_naively(GATHER, want, VALUES_OF(index), s, VALUES_OF(src), s, 1);
-    CALL(gather, result, src, 1, index);
-    ASSERT_VALUES(result, want, count_of(s), EXACT);
+    TYPED(check_gather_along_1)(SHAPE(350, 401), TRANSPOSED, SHAPE(350, 401));
 }
 #endif
 

@@ -121,8 +121,9 @@ static THStatus reduce(th_call *call, th_statistic statistic, const th_view *fir
 
     th_view slices = *input;
     plan_runs(&problem, &slices, kept);
+    const bool has_one_result = !to_host && !(first && second);
     th_shape halfway;
-    if (!to_host && !(first && second) && suits_two_steps(&problem, input, kept, &halfway)) {
+    if (has_one_result && suits_two_steps(&problem, input, kept, &halfway)) {
         const th_type wide = th_is_floating(input->type) ? TH_Double : TH_Long;
         th_view parts;
         TH_TRY(th_scratch_view(call, &parts, statistic.kind == TH_MIN_MAX ? input->type : wide, &halfway));
@@ -132,7 +133,7 @@ static THStatus reduce(th_call *call, th_statistic statistic, const th_view *fir
         return TH_OK;
     }
     slices.shape = *kept;
-    if (!to_host && !(first && second) && suits_comparisons(&problem, input, first ?: second))
+    if (has_one_result && suits_comparisons(&problem, input, first ?: second))
         return compare_layers(call, &problem, first ? TH_OP_cmin : TH_OP_cmax, first ?: second, &slices);
 
     th_view seeds = slices;
