@@ -2,10 +2,12 @@
 #include "TH/kernels/rows.h"
 
 #include "TH/kernels/blocks.h"
+#include "TH/kernels/streaming.h"
 
 enum { CACHE_LINE = 64, SHORT_ROW = 128, FEW_ROWS = 8, SMALL_LAYER = 32, TILE_SIDE = 64, PLAIN_TILE_ELEMENTS = 16384 };
 /* The buffers are on the stack, of which docs/reliability.md promises to need little. */
 enum { TILE_RANK = 3, BUFFER_BYTES = 16384 };
+enum { SMALL_LOOP = 1 << 18 }; /* elements, too few to outgrow the cache */
 
 /* The first dimensions of the loop are cut into tiles. */
 typedef struct {
@@ -14,6 +16,7 @@ typedef struct {
     int64_t start[TH_MAX_OPERANDS + 1]; /* of each operand's buffer, which is empty unless it is packed */
     th_row_body *body;
     const void *context;
+    bool streams;
 } tiling;
 
 typedef struct {
@@ -54,6 +57,14 @@ static void advance(const tiling *t, tile *now, int64_t number, int64_t end)
     *now = tile_at(t, number);
 }
 
+static void run_row(const tiling *t, char *const address[], const int64_t stride[], int64_t count)
+{
+    if (t->streams)
+        th_stream_row(&t->loop, t->body, t->context, address, stride, count);
+    else
+        t->body(t->context, address, stride, count);
+}
+
 static void run_in_place(const void *context, int64_t first, int64_t end, int thread TH_UNUSED)
 {
     const tiling *t = context;
@@ -62,11 +73,13 @@ static void run_in_place(const void *context, int64_t first, int64_t end, int th
         char *address[TH_MAX_OPERANDS];
         memcpy(address, now.address, sizeof address);
         for (int64_t row = 0; row < now.size[1]; row++) {
-            t->body(t->context, address, loop->stride[0], now.size[0]);
+            run_row(t, address, loop->stride[0], now.size[0]);
             for (int k = 0; k < loop->operands; k++)
                 address[k] += loop->stride[1][k] * t->width[k];
         }
     }
+    if (t->streams)
+        th_end_streams();
 }
 
 /* Whether one stride takes an operand through each whole tile, and it is 0 or 1. */
@@ -122,11 +135,13 @@ static void run_packed(const void *context, int64_t first, int64_t end, int thre
             if (k > 0 && buffer[k] && !(same_sizes && before.address[k] == now.address[k]))
                 move_tile(loop, k, &now, buffer[k]);
         }
-        t->body(t->context, address, stride, now.size[0] * now.size[1] * now.size[2]);
+        run_row(t, address, stride, now.size[0] * now.size[1] * now.size[2]);
         if (buffer[0])
             move_tile(loop, 0, &now, buffer[0]);
         before = now;
     }
+    if (t->streams)
+        th_end_streams();
 }
 
 /* A flat operand stands in for the other's buffer. */
@@ -210,6 +225,14 @@ static int64_t follow_crossing_input(th_loop *loop)
     return length;
 }
 
+static int64_t distinct_elements(const th_loop *loop, int k)
+{
+    int64_t count = 1;
+    for (int d = 0; d < loop->rank; d++)
+        count *= loop->stride[d][k] ? loop->size[d] : 1;
+    return count;
+}
+
 /* An input that repeats, and is small enough to stay in the cache, is not worth short rows of all the others. */
 static int crossing_dim(const th_loop *loop)
 {
@@ -219,20 +242,31 @@ static int crossing_dim(const th_loop *loop)
         return crossing;
     th_loop others = *loop;
     for (int k = 1; k < loop->operands; k++) {
-        int64_t distinct = 1;
-        for (int d = 0; d < loop->rank; d++)
-            distinct *= loop->stride[d][k] ? loop->size[d] : 1;
+        const int64_t distinct = distinct_elements(loop, k);
         if (distinct * th_width(loop->type[k]) <= CACHED_BYTES && distinct <= loop->count / FEWEST_REPEATS)
             others.stride[0][k] = 0;
     }
     return th_crossing_dim(&others);
 }
 
+/* An output that is also an input has been fetched anyway. */
+static bool suits_streaming(const th_loop *loop)
+{
+    int64_t traffic = 0;
+    for (int k = 0; k < loop->operands; k++) {
+        if (k > 0 && loop->data[k] == loop->data[0])
+            return false;
+        traffic += distinct_elements(loop, k) * th_width(loop->type[k]);
+    }
+    return loop->stride[0][0] == 1 && th_should_stream(traffic);
+}
+
 void th_for_each_row(const th_loop *loop, th_walk walk, int64_t cost, th_row_body *body, const void *context)
 {
     const bool in_order = walk == TH_WALK_IN_ORDER, copies = walk == TH_WALK_COPYING;
     const bool is_free = copies || walk == TH_WALK_FREELY;
-    if (loop->rank == 1 && (in_order || th_thread_count(loop->count, cost) == 1)) {
+    const bool may_stream = is_free && loop->count >= SMALL_LOOP && suits_streaming(loop);
+    if (loop->rank == 1 && !may_stream && (in_order || th_thread_count(loop->count, cost) == 1)) {
         body(context, loop->data, loop->stride[0], loop->count);
         return;
     }
@@ -264,6 +298,8 @@ void th_for_each_row(const th_loop *loop, th_walk walk, int64_t cost, th_row_bod
         if (elements == least || bytes <= BUFFER_BYTES)
             break;
     }
+    const int64_t row_length = t.extent[0] * (packs ? t.extent[1] * t.extent[2] : 1);
+    t.streams = may_stream && t.start[1] == 0 && row_length * t.width[0] >= TH_SHORTEST_STREAM;
     th_range_body *run = !packs ? run_in_place : copies ? run_copies : run_packed;
     th_parallel_for(tiles, in_order ? 0 : cost * (loop->count / tiles), run, &t);
 }
