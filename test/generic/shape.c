@@ -139,18 +139,19 @@ TYPED_TEST(cat_puts_together_what_was_cut_apart)
     }
 }
 
-TYPED_TEST(cat_joins_many_short_pieces_of_permuted_tensors)
+TYPED_TEST(cat_joins_short_pieces_of_permuted_tensors)
 {
-    enum { PIECES = 5 };
-    for (int trial = 0; trial < 6; trial++) {
-        const int64_t length = 1 + trial / 2;
-        Tensor *whole = OWN(CALL(newTranspose, RANDOM(SHAPE(PIECES * length, 7, 37), DENSE, 0, 100), 0, 2));
+    enum { MANY = 5 };
+    for (int trial = 0; trial < 12; trial++) {
+        const int64_t length = 1 + trial / 2 % 3;
+        const int pieces = trial < 6 ? MANY : 2;
+        Tensor *whole = OWN(CALL(newTranspose, RANDOM(SHAPE(pieces * length, 7, 37), DENSE, 0, 100), 0, 2));
         if (trial % 2)
             CALL(transpose, whole, NULL, 0, 1);
-        Tensor *r = EMPTY(), *parts[PIECES];
-        for (int i = 0; i < PIECES; i++)
+        Tensor *r = EMPTY(), *parts[MANY];
+        for (int i = 0; i < pieces; i++)
             parts[i] = OWN(CALL(newNarrow, whole, 2, i * length, length));
-        CALL(catArray, r, parts, PIECES, 2);
+        CALL(catArray, r, parts, pieces, 2);
         ASSERT_VALUES(r, VALUES_OF(whole), CALL(numel, whole), EXACT);
     }
 }

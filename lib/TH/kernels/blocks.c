@@ -1,5 +1,7 @@
 #include "TH/kernels/blocks.h"
 
+#include "TH/kernels/avx2.h"
+
 /* Each of these is compiled for the constants that its caller passes. */
 #define SPECIALIZED static inline __attribute__((always_inline)) void
 
@@ -97,24 +99,82 @@ SPECIALIZED transpose_square(int bytes, char *to, int64_t to_step, const char *f
         memcpy(to + i * to_step, &lines[i], VECTOR_BYTES);
 }
 
+typedef void square_mover(int bytes, char *to, int64_t to_step, const char *from, int64_t from_step);
+
 /* It finishes with a few of the source's lines before it begins others, which may compete for their cache sets. The
  * last square each way overlaps the one before. The lines are too many for the processor to follow, so it asks for
  * what a later block will want of them, or if they lie together, for later ones. */
-SPECIALIZED transpose(int bytes, move m)
+SPECIALIZED transpose(int bytes, move m, square_mover *move_squares, int squares)
 {
-    const int64_t side = VECTOR_BYTES / bytes;
+    const int64_t side = VECTOR_BYTES / bytes, lines = squares * side;
     const bool are_apart = m.from.across >= 2 * m.height * bytes;
-    const int64_t ahead = are_apart ? m.height * bytes : th_max(side * m.from.across, PREFETCH_BYTES);
-    for (int64_t left = 0; left < m.width; left += side) {
-        const int64_t column = th_min(left, m.width - side);
+    const int64_t ahead = are_apart ? m.height * bytes : th_max(lines * m.from.across, PREFETCH_BYTES);
+    for (int64_t left = 0; left < m.width; left += lines) {
+        const int64_t column = th_min(left, m.width - lines);
         for (int64_t top = 0; top < m.height; top += side) {
             const int64_t row = th_min(top, m.height - side);
-            for (int64_t i = 0; i < side && top * bytes % CACHE_LINE == 0; i++)
+            for (int64_t i = 0; i < lines && top * bytes % CACHE_LINE == 0; i++)
                 __builtin_prefetch(m.from.data + (column + i) * m.from.across + top * bytes + ahead, 0, 2);
-            transpose_square(bytes, m.to.data + row * m.to.down + column * bytes, m.to.down,
-                             m.from.data + column * m.from.across + row * bytes, m.from.across);
+            move_squares(bytes, m.to.data + row * m.to.down + column * bytes, m.to.down,
+                         m.from.data + column * m.from.across + row * bytes, m.from.across);
         }
     }
+}
+
+#ifdef __x86_64__
+#define WIDE_ZIP(bytes, half, a, b)                     \
+    ((bytes) == 1   ? _mm256_unpack##half##_epi8(a, b)  \
+     : (bytes) == 2 ? _mm256_unpack##half##_epi16(a, b) \
+     : (bytes) == 4 ? _mm256_unpack##half##_epi32(a, b) \
+                    : _mm256_unpack##half##_epi64(a, b))
+
+/* AVX2 shuffles each half of a register by itself, so each holds a square. */
+TH_AVX2 SPECIALIZED transpose_two_squares(int bytes, char *to, int64_t to_step, const char *from, int64_t from_step)
+{
+    const int64_t side = VECTOR_BYTES / bytes;
+    __m256i lines[VECTOR_BYTES], shuffled[VECTOR_BYTES];
+    UNROLLED
+    for (int64_t i = 0; i < side; i++)
+        lines[i] =
+            _mm256_loadu2_m128i((const void *)(from + (side + i) * from_step), (const void *)(from + i * from_step));
+    UNROLLED
+    for (int bit = 0; bit < __builtin_ctzll(side); bit++) {
+        UNROLLED
+        for (int64_t i = 0; i < side / 2; i++) {
+            shuffled[2 * i] = WIDE_ZIP(bytes, lo, lines[i], lines[i + side / 2]);
+            shuffled[2 * i + 1] = WIDE_ZIP(bytes, hi, lines[i], lines[i + side / 2]);
+        }
+        UNROLLED
+        for (int64_t i = 0; i < side; i++)
+            lines[i] = shuffled[i];
+    }
+    UNROLLED
+    for (int64_t i = 0; i < side; i++)
+        _mm256_storeu_si256((void *)(to + i * to_step), lines[i]);
+}
+
+TH_AVX2 static void transpose_widely(int bytes, const move *m)
+{
+    if (bytes == 1)
+        transpose(1, *m, transpose_two_squares, 2);
+    else if (bytes == 2)
+        transpose(2, *m, transpose_two_squares, 2);
+    else if (bytes == 4)
+        transpose(4, *m, transpose_two_squares, 2);
+    else
+        transpose(8, *m, transpose_two_squares, 2);
+}
+#endif
+
+SPECIALIZED transpose_somehow(int bytes, move m)
+{
+#ifdef __x86_64__
+    if (m.width * bytes >= WIDE_BYTES && th_has_avx2()) {
+        transpose_widely(bytes, &m);
+        return;
+    }
+#endif
+    transpose(bytes, m, transpose_square, 1);
 }
 
 static th_grid turned(th_grid block)
@@ -139,7 +199,7 @@ SPECIALIZED move_elements_of(int bytes, move m)
     if (to_rows && m.from.across == 0)
         move_rows(true, bytes, m);
     else if (to_rows && m.from.down == bytes && th_min(m.width, m.height) * bytes >= VECTOR_BYTES)
-        transpose(bytes, m);
+        transpose_somehow(bytes, m);
     else
         move_singly(bytes, m);
 }

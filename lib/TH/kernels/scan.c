@@ -10,13 +10,11 @@
 #include "core/ops/scan.h"
 
 enum {
-    MAX_WIDTH = 1024,       /* slices in a group */
-    FEW_COLUMNS = 8,        /* fewer are faster one by one */
-    TURN = 256,             /* elements of one of those, whose lines then serve the next */
-    STRETCH = 2048,         /* elements that pay for a group */
-    CROSSED_SIDE = 32,      /* of the tiles in which an input is read across its grain */
-    COLLIDING_BYTES = 2048, /* lines a multiple of this apart compete for the same few cache sets */
-    SHORT_ROW = 8,          /* fewer elements are summed by a loop that is wholly unrolled */
+    MAX_WIDTH = 1024, /* slices in a group */
+    FEW_COLUMNS = 8,  /* fewer are faster one by one */
+    TURN = 256,       /* elements of one of those, whose lines then serve the next */
+    STRETCH = 2048,   /* elements that pay for a group */
+    SHORT_ROW = 8,    /* fewer elements are summed by a loop that is wholly unrolled */
     MAX_PARTS = 16,
     PART_ELEMENTS = 1 << 16,
 };
@@ -26,7 +24,7 @@ enum { INPUT, OUTPUT, CARRY };
 typedef struct {
     th_group group; /* the carries are NULL at the start of the slices */
     const int64_t *across, *down, *along;
-    int64_t length, turn;
+    int64_t length;
     bool by_rows;
 } strip;
 
@@ -43,7 +41,7 @@ typedef double quad __attribute__((vector_size(32)));
 typedef struct {
     th_fold fold;
     th_groups groups;
-    int64_t along[3], length, parts, turn;
+    int64_t along[3], length, parts;
     bool by_rows;
 } job;
 
@@ -59,7 +57,6 @@ static void run_tasks(const void *context, int64_t first, int64_t end, int threa
                    .down = slices->stride[1],
                    .along = j->along,
                    .length = part + 1 == j->parts ? j->length - part * share : share,
-                   .turn = j->turn,
                    .by_rows = j->by_rows};
         char **address = s.group.address;
         for (int k = INPUT; k <= OUTPUT; k++)
@@ -97,37 +94,27 @@ static int closest_dim(const th_view *view, int otherwise)
     return closest < 0 ? otherwise : closest;
 }
 
-/* Where the layouts cross, the slices run along one of them, and a few neighbours use up the lines of the other. */
-static void plan_groups(job *j, const th_view *const views[3], int dim, bool crossed)
+static void plan_groups(job *j, const th_view *const views[3], int dim)
 {
     th_loop slices;
     th_plan_slices(&slices, views, 3, dim, TH_MEMORY_ORDER);
     for (int k = INPUT; k <= CARRY; k++)
         j->along[k] = views[k]->stride[dim];
     const bool apart = closest_dim(views[OUTPUT], dim) == dim;
-    for (int d = 1; crossed && !apart && d < slices.rank; d++)
-        if (slices.stride[d][OUTPUT] < slices.stride[0][OUTPUT])
-            th_swap_loop_dims(&slices, 0, d);
     if (apart && slices.rank > 1 && slices.size[0] < th_min(FEW_COLUMNS, slices.size[1]) && j->length < SHORT_ROW)
         th_swap_loop_dims(&slices, 0, 1);
     const int64_t filling = th_min(th_ceil_div(STRETCH, j->length), MAX_WIDTH);
     j->by_rows = apart || slices.size[0] < FEW_COLUMNS;
-    j->turn = crossed ? CROSSED_SIDE : TURN;
     const bool stacked = slices.size[0] < filling;
-    th_plan_groups(&j->groups, &slices,
-                   crossed            ? th_max(filling, CROSSED_SIDE)
-                   : apart || stacked ? filling
-                                      : MAX_WIDTH,
-                   stacked);
+    th_plan_groups(&j->groups, &slices, apart || stacked ? filling : MAX_WIDTH, stacked);
 }
 
 THStatus th_cpu_scan(th_call *call, const struct th_scan *problem)
 {
     const th_view *input = problem->input;
     const int dim = problem->dim;
-    const int written = closest_dim(problem->output, dim), read = closest_dim(input, written);
-    const bool collides = input->stride[written] * th_width(input->type) % COLLIDING_BYTES == 0;
-    const bool copied = read != written && ((read != dim && written != dim) || collides);
+    const int written = closest_dim(problem->output, dim);
+    const bool copied = closest_dim(input, written) != written;
     const th_view *source = copied ? problem->output : input;
 
     job j = {.fold = problem->fold, .length = input->shape.size[dim], .parts = 1};
@@ -142,8 +129,7 @@ THStatus th_cpu_scan(th_call *call, const struct th_scan *problem)
     if (copied) /* a copy turns them a tile at a time */
         TH_TRY(th_copy_view(call, problem->output, input));
 
-    plan_groups(&j, (const th_view *[]){[INPUT] = source, [OUTPUT] = problem->output, [CARRY] = &carries}, dim,
-                read != written && !copied);
+    plan_groups(&j, (const th_view *[]){[INPUT] = source, [OUTPUT] = problem->output, [CARRY] = &carries}, dim);
     const int64_t cost = j.length / j.parts * j.groups.width * j.groups.height * (j.fold == TH_FOLD_logsumexp ? 8 : 2);
     th_parallel_for(j.groups.count * j.parts, cost, run_tasks, &j);
     return TH_OK;

@@ -129,16 +129,16 @@ static THStatus fill_from(th_call *call, th_arg result, const th_view *out, th_t
 }
 
 /* Whether a piece has short rows in the result, and itself runs along a dimension before `dim`. */
-static bool scatters_short_rows(const th_view *piece, int dim)
+static bool scatters_short_rows(const th_view *piece, int dim, int pieces)
 {
-    enum { SHORT_ROW_BYTES = 64 };
+    const int64_t short_row = pieces > 2 ? 64 : 16; /* bytes; a cache line, or for two pieces a vector */
     int64_t row_bytes = th_width(piece->type);
     bool crosses = false;
     for (int d = 0; d < piece->shape.rank; d++) {
         row_bytes *= d >= dim ? piece->shape.size[d] : 1;
         crosses |= d < dim && piece->stride[d] == 1 && piece->shape.size[d] > 1 && piece->stride[dim] > 1;
     }
-    return crosses && row_bytes < SHORT_ROW_BYTES;
+    return crosses && row_bytes < short_row;
 }
 
 /* Such pieces are joined as they lie, and then turned together. */
@@ -195,7 +195,7 @@ THStatus th_concatenate(th_call *call, th_arg result, th_tensor *const tensors[]
     th_view out, first;
     TH_TRY(th_write(call, result, &total, flags, &out));
     TH_TRY(view_input(result, tensors[0], rank, &first));
-    if (call->device == TH_HOST && count > 2 && th_is_dense(&out) && scatters_short_rows(&first, dim))
+    if (call->device == TH_HOST && count > 1 && th_is_dense(&out) && scatters_short_rows(&first, dim, count))
         return fill_and_turn(call, result, &out, tensors, count, dim, &first);
     return total.rank > 0 ? fill_from(call, result, &out, tensors, count, dim) : TH_OK;
 }

@@ -97,10 +97,10 @@ TH_INLINE void TYPED(scan_line)(th_fold fold, const strip *s, real *out, const r
         totals[j] = carries ? carries[j * s->across[CARRY]] : fold == TH_FOLD_product;
         peaks[j] = fold == TH_FOLD_logsumexp ? LOAD(in[j * in_gap]) : 0;
     }
-    for (int64_t i = 0; i < s->length && s->by_rows; i += s->turn) {
+    for (int64_t i = 0; i < s->length && s->by_rows; i += TURN) {
         real *to = out + i * s->along[OUTPUT];
         const real *from = in + i * s->along[INPUT];
-        const int64_t length = th_min(s->turn, s->length - i);
+        const int64_t length = th_min(TURN, s->length - i);
         for (int j = 0; j < width; j++)
             TYPED(scan_row)(fold, s, to + j * out_gap, from + j * in_gap, length, &totals[j], &peaks[j]);
     }
