@@ -73,6 +73,25 @@ TEST(spectral_routines_find_the_eigenvalues)
     ASSERT_PAIR(imaginary, 6, 1);
 }
 
+/* For two rows, gesvd takes the same steps as the gesdd that tensors use. */
+TEST(a_wide_matrix_has_singular_vectors_with_lapacks_signs)
+{
+    NEEDS_LAPACK();
+    for (int trial = 0; trial < 20; trial++) {
+        const int n = 3 + trial % 2;
+        THDoubleTensor *by_columns = random_tensor(HOST(Double), SHAPE(n, 2), DENSE, -1, 1);
+        THDoubleTensor *u = empty_tensor(HOST(Double)), *s = empty_tensor(HOST(Double));
+        THDoubleTensor *v = empty_tensor(HOST(Double));
+        THDoubleTensor_gesvd(u, s, v, OWN(THDoubleTensor_newTranspose(by_columns, 0, 1)), "S");
+        double values[2], left[4], right[8];
+        LAPACK(gesvd, 'S', 'S', 2, n, THDoubleTensor_data(by_columns), 2, values, left, 2, right, 2, work, 256);
+        for (int i = 0; i < 4; i++)
+            ck_assert_double_eq_tol(THDoubleTensor_get2d(u, i % 2, i / 2), left[i], 1e-9);
+        for (int i = 0; i < 2 * n; i++)
+            ck_assert_double_eq_tol(THDoubleTensor_get2d(v, i / 2, i % 2), right[i], 1e-9);
+    }
+}
+
 TEST(a_negative_info_names_the_argument_after_the_cleanup)
 {
     volatile int cleaned = 0;

@@ -82,9 +82,9 @@ static void run_one(const struct th_lapack *p, workspace w)
                &one, b.data, ldb, w.reals, lwork, p->info, 1, 1);
         break;
     case TH_SVD:
-        job = !p->vectors ? "N" : b.columns > *n ? "A" : "S";
-        LAPACK(p->type, gesdd, job, m, n, a.data, lda, p->values, b.data, ldb, p->vt, n, w.reals, lwork, w.integers,
-               p->info, 1);
+        job = !p->vectors ? "N" : b.columns == *m && p->vt_rows == *n ? "A" : "S";
+        LAPACK(p->type, gesdd, job, m, n, a.data, lda, p->values, b.data, ldb, p->vt, p->vectors ? &p->vt_rows : &one,
+               w.reals, lwork, w.integers, p->info, 1);
         break;
     case TH_KEEP_TRIANGLE:
     case TH_MIRROR_TRIANGLE:
@@ -98,11 +98,16 @@ static bool needs_workspace(th_routine routine)
     return routine == TH_PIVOTED_CHOLESKY || (routine >= TH_QR && routine <= TH_SVD);
 }
 
+static int diagonal_length(const struct th_lapack *p)
+{
+    return p->routine == TH_SVD ? THMin(p->a.rows, p->a.columns) : p->a.columns;
+}
+
 /* LAPACK works the size out in an int, so it has to be bounded first: by a block for each line of the matrices that
  * reflectors are applied to, and a few squares for the vectors of the divide-and-conquer routines. */
 static bool workspace_fits_int(const struct th_lapack *p)
 {
-    const double n = p->a.columns, lines = fmax(n, p->from_right ? p->b.rows : p->b.columns);
+    const double n = diagonal_length(p), lines = fmax(fmax(n, p->vt_rows), p->from_right ? p->b.rows : p->b.columns);
     return 64 * lines + (p->vectors && p->routine != TH_GENERAL_EIGEN ? 5 * n * n : 0) < INT_MAX;
 }
 
@@ -115,7 +120,7 @@ static THStatus borrow_workspace(th_call *call, const struct th_lapack *problem,
     run_one(problem, (workspace){(char *)&wanted, &integers, -1, -1});
     /* A float may have rounded the size down. */
     w->real_count = (int)fmin(th_load(problem->type, &wanted).f * (1 + FLT_EPSILON) + 1, INT_MAX);
-    w->integer_count = 8 * problem->a.columns;
+    w->integer_count = 8 * diagonal_length(problem);
     TH_TRY(th_host_scratch(call, (int64_t)threads * w->real_count, th_width(problem->type), &w->reals));
     return th_host_scratch(call, (int64_t)threads * w->integer_count, sizeof *w->integers, &w->integers);
 }

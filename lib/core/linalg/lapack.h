@@ -19,7 +19,7 @@ typedef enum {
     TH_APPLY_Q,          /* ormqr: the same reflectors times b */
     TH_SYMMETRIC_EIGEN,  /* syevd* */
     TH_GENERAL_EIGEN,    /* geev: `values` has the real parts and then the imaginary ones, b the right vectors */
-    TH_SVD,              /* gesdd*: of an a that is not wide; b is U, thin or square, and vt is V' */
+    TH_SVD,              /* gesdd*: b is U and vt is V', both thin or both square; a is wide on the CPU alone */
     TH_KEEP_TRIANGLE,    /* *: zeroes the other triangle of a */
     TH_MIRROR_TRIANGLE,  /* *: makes a symmetric */
 } th_routine;
@@ -37,6 +37,7 @@ struct th_lapack {
     int batches;
     th_columns a, b;
     void *values, *signs, *vt;
+    int vt_rows;
     int *pivots; /* from 1 */
     int *info;   /* LAPACK's, for each matrix, from the routines that can fail; never negative */
     bool upper, transposed, unit_diagonal, from_right, vectors;

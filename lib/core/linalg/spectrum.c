@@ -3,11 +3,11 @@
 #include "core/linalg/linalg.h"
 #include "core/ops/map.h"
 
-/* Runs a problem on `work`, into new `values` with one for each column of each matrix. */
+/* Runs a problem on `work`, into new `values` with one for each element of each matrix's diagonal. */
 static THStatus iterate(th_call *call, th_arg arg, const th_view *work, struct th_lapack problem, th_view *values)
 {
     TH_TRY(th_check_finite(call, arg, work));
-    const int64_t n = problem.a.columns;
+    const int64_t n = th_min(problem.a.rows, problem.a.columns);
     const th_shape *shape = problem.routine == TH_GENERAL_EIGEN ? TH_SHAPE(2, n)
                             : work->shape.rank == 3             ? TH_SHAPE(problem.batches, n)
                                                                 : TH_SHAPE(n);
@@ -83,20 +83,22 @@ THStatus th_gesvd(th_call *call, th_arg u, th_arg s, th_arg v, const th_arg *cop
     TH_TRY(th_read_option(a.position + 1, "jobu", jobu, "ASN", &job));
     a = copy ? th_or_in_place(a, *copy) : a;
     TH_TRY(th_read_matrix(call, a, 2, &matrix));
-    th_view tall = matrix;
-    TH_TRY(make_tall_work(call, &tall));
-    const int64_t m = tall.shape.size[0], n = tall.shape.size[1];
-    TH_TRY(th_zero_work(call, TH_SHAPE(m, job == 'A' ? m : n), &left));
-    TH_TRY(th_zero_work(call, TH_SHAPE(n, n), &right));
+    /* A transpose's vectors may have other signs than LAPACK gives PyTorch, so only cuSOLVER, which must, gets one. */
+    th_view work = matrix;
+    TH_TRY(call->device == TH_HOST && job != 'N' ? th_make_work(call, &work) : make_tall_work(call, &work));
+    const int64_t m = work.shape.size[0], n = work.shape.size[1], k = th_min(m, n);
+    TH_TRY(th_zero_work(call, TH_SHAPE(m, job == 'A' ? m : k), &left));
+    TH_TRY(th_zero_work(call, TH_SHAPE(job == 'A' ? n : k, n), &right));
 
-    struct th_lapack problem = th_lapack_on(TH_SVD, &tall, &left);
+    struct th_lapack problem = th_lapack_on(TH_SVD, &work, &left);
     problem.vt = right.data;
+    problem.vt_rows = (int)right.shape.size[0];
     problem.vectors = job != 'N';
-    TH_TRY(iterate(call, a, &tall, problem, &values));
+    TH_TRY(iterate(call, a, &work, problem, &values));
     right = th_transpose_of(&right);
-    const bool wide = m > matrix.shape.size[0];
-    return TH_DELIVER(call, {u, wide ? &right : &left, true}, {s, &values, false}, {v, wide ? &left : &right, false},
-                      {copy ? *copy : a, copy ? &matrix : NULL, true});
+    const bool turned = m > matrix.shape.size[0];
+    return TH_DELIVER(call, {u, turned ? &right : &left, true}, {s, &values, false},
+                      {v, turned ? &left : &right, false}, {copy ? *copy : a, copy ? &matrix : NULL, true});
 }
 
 THStatus th_batch_singular_values(th_call *call, th_arg values, th_arg a)
