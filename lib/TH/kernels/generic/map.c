@@ -68,5 +68,8 @@ static void TYPED(map)(const struct th_map *problem)
 #if IS_FLOATING
     loop = op == TH_OP_pow && scalars.p == 3 ? TYPED(loop_cube) : loop;
 #endif
+#if IS_TYPE(Float)
+    loop = op == TH_OP_lgamma ? th_log_gamma_loop : op == TH_OP_mvlgamma ? th_multivariate_log_gamma_loop : loop;
+#endif
     run(problem, loop, &scalars);
 }
