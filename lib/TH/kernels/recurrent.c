@@ -1,5 +1,6 @@
 #include "TH/kernels/vector_math.h"
 
+#include <string.h>
 #include <tgmath.h>
 
 #include "TH/kernels/cpu.h"
@@ -25,5 +26,12 @@ static THStatus step(th_call *call TH_UNUSED, const struct th_recurrence *proble
 
 THStatus th_cpu_recurrence(th_call *call, const struct th_recurrence *problem)
 {
-    return th_recur_by_steps(call, *problem, step);
+    struct th_recurrence p = *problem;
+    if (!p.backward && !p.bias) { /* in vectors its loads would be masked, and those are slow at a null address */
+        const int64_t bytes = th_gate_count(p.sequence.cell) * p.sequence.units * th_width(p.type);
+        void *zeros = NULL;
+        TH_TRY(th_host_scratch(call, bytes, 1, &zeros));
+        p.bias = memset(zeros, 0, bytes);
+    }
+    return th_recur_by_steps(call, p, step);
 }
