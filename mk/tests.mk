@@ -63,7 +63,7 @@ $(PLAIN_CPU)/lib/libTH.so: $(COMMON_OBJECTS) $(TH_OBJECTS) $(OBJ)/test/plain_cpu
 test-plain-cpu: $(PLAIN_CPU)/lib/libTH.so $(BUILD)/test/TH
 	@mkdir -p $(PLAIN_CPU)/test && cp $(BUILD)/test/TH $(PLAIN_CPU)/test
 	@$(PLAIN_CPU)/test/TH --except '^(file|general|hosts|lapack|mapping|raw_lapack|storage|t7.*|tensor|view)/'
-	@! grep -qw avx512f /proc/cpuinfo || FIND_AVX2=1 $(PLAIN_CPU)/test/TH '^[a-z_]*(blas|product|conv|attention|pool|reduc)[a-z_]*/'
+	@! grep -qw avx512f /proc/cpuinfo || FIND_AVX2=1 $(PLAIN_CPU)/test/TH '^[a-z_]*(blas|product|conv|copy|attention|pool|reduc)[a-z_]*/'
 
 .PHONY: test-build
 test: $(if $(filter * build,$(TESTS)),test-build)

@@ -9,7 +9,6 @@
 #include <immintrin.h>
 
 #define TH_AVX2 __attribute__((target("avx2,fma,f16c")))
-#define TH_AVX512 __attribute__((target("avx512f,fma,f16c")))
 
 /* Whether a TH_AVX2 function may run. Every CPU with these has F16C, which not every compiler can ask about. */
 static inline bool th_has_avx2(void)
@@ -36,18 +35,6 @@ TH_AVX2 TH_INLINE __m256 th_exact_nans(__m256 v)
 {
     const __m256i nans = (__m256i)_mm256_cmp_ps(v, v, _CMP_UNORD_Q);
     return (__m256)(((__m256i)v | (nans & _mm256_set1_epi32(0x400000))) & ~(nans & _mm256_set1_epi32(0xFFFF)));
-}
-
-/* Sixteen elements rounded as by th_float_to_narrow, each in the low half of its word. */
-TH_AVX512 TH_INLINE __m512i th_narrow_in_words(th_type type, __m512 v)
-{
-    typedef uint32_t words __attribute__((vector_size(64)));
-    if (type == TH_Half)
-        return _mm512_cvtepu16_epi32(_mm512_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
-    const words bits = (words)v, rounded = bits + 0x7FFF + (bits >> 16 & 1);
-    const __mmask16 nans = _mm512_cmp_ps_mask(v, v, _CMP_UNORD_Q);
-    return _mm512_srli_epi32(_mm512_mask_or_epi32((__m512i)rounded, nans, (__m512i)bits, _mm512_set1_epi32(0x400000)),
-                             16);
 }
 
 /* Sixteen elements, rounded as by th_float_to_narrow. */

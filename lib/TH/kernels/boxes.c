@@ -143,49 +143,6 @@ TH_AVX2 void th_interleave(const th_array *array, int64_t first, int64_t gap, in
                           count, to + lane, pitch);
 }
 
-TH_AVX2 TH_INLINE void deinterleave_square(th_type type, char *array, int64_t first, int64_t gap, int64_t lanes,
-                                           int64_t count, const float *from, int64_t pitch)
-{
-    th_lanes v[TH_VECTOR];
-    th_load_columns(TH_Float, from, 0, pitch, count, v);
-    TH_UNROLLED (lane, TH_VECTOR)
-        if (lane < lanes)
-            th_store_lanes(type, array, first + lane * gap, v[lane], count);
-}
-
-/* Two squares, since narrow elements are rounded 16 at a time. */
-TH_AVX2 TH_INLINE void deinterleave_narrow(th_type type, uint16_t *to, int64_t gap, const float *from, int64_t pitch)
-{
-    th_lanes left[TH_VECTOR], right[TH_VECTOR];
-    th_load_columns(TH_Float, from, 0, pitch, TH_VECTOR, left);
-    th_load_columns(TH_Float, from, TH_VECTOR * pitch, pitch, TH_VECTOR, right);
-    TH_UNROLLED (lane, TH_VECTOR)
-        th_store_narrow(type, to + lane * gap, left[lane], right[lane]);
-}
-
-/* For up to TH_VECTOR lanes. The last whole square may overlap the one before. */
-TH_AVX2 TH_INLINE void deinterleave(th_type type, char *array, int64_t first, int64_t gap, int64_t lanes, int64_t count,
-                                    const float *from, int64_t pitch)
-{
-    const bool whole = lanes >= TH_VECTOR && count >= TH_VECTOR;
-    int64_t next = 0;
-    for (; type != TH_Float && whole && next + LINE <= count; next += LINE)
-        deinterleave_narrow(type, (uint16_t *)array + first + next, gap, from + next * pitch, pitch);
-    for (; next < count && whole; next += TH_VECTOR) {
-        const int64_t i = th_min(next, count - TH_VECTOR);
-        deinterleave_square(type, array, first + i, gap, TH_VECTOR, TH_VECTOR, from + i * pitch, pitch);
-    }
-    for (int64_t i = 0; i < count && !whole; i += TH_VECTOR)
-        deinterleave_square(type, array, first + i, gap, lanes, count - i, from + i * pitch, pitch);
-}
-
-TH_AVX2 void th_deinterleave(th_type type, char *array, int64_t first, int64_t gap, int64_t lanes, int64_t count,
-                             const float *from, int64_t pitch)
-{
-    for (int64_t lane = 0; lane < lanes; lane += TH_VECTOR)
-        TH_WITH_LANE_TYPE(type, deinterleave, array, first + lane * gap, gap, lanes - lane, count, from + lane, pitch);
-}
-
 /* For lanes that are adjacent already. */
 TH_AVX2 TH_INLINE void widen(th_type type, th_array array, int64_t first, int64_t lanes, int64_t step, int64_t count,
                              float *to, int64_t pitch)

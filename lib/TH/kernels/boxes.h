@@ -55,8 +55,5 @@ int64_t th_pitch_of_lanes(int64_t lanes);
  * receive copies of the last. */
 void th_interleave(const th_array *array, int64_t first, int64_t gap, int64_t lanes, int64_t count, float *to,
                    int64_t pitch);
-/* The other way, for exactly `lanes`. */
-void th_deinterleave(th_type type, char *array, int64_t first, int64_t gap, int64_t lanes, int64_t count,
-                     const float *from, int64_t pitch);
 
 #endif

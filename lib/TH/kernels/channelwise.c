@@ -4,11 +4,11 @@
 
 #include "TH/kernels/box_methods.h"
 #include "TH/kernels/boxes.h"
+#include "TH/kernels/deinterleave.h"
 
 #ifdef TH_HAVE_LANES
 
 enum { MOST_FLOATS = 98304, RUN_FLOATS = 16384, MOST_LANES = 512, MANY_CHANNELS = TH_VECTOR * TH_VECTOR };
-enum { WIDE = 2 * TH_VECTOR }; /* Floats in a vector of AVX-512 */
 
 typedef enum { MAXIMA, AVERAGES, WEIGHTED } fold;
 
@@ -90,55 +90,35 @@ TH_AVX2 TH_INLINE void fold_box(th_type type, const job *j, const th_box *box, c
     }
 }
 
-/* The same sums as fold_windows gives, for WIDE channels of TH_VECTOR windows. */
-TH_AVX512 TH_INLINE void weigh_windows(const job *j, const float *copy, const int32_t *starts, const float *weights,
-                                       __m512 v[TH_VECTOR])
-{
-    const float *window[TH_VECTOR];
-    TH_UNROLLED (k, TH_VECTOR) {
-        window[k] = copy + starts[k];
-        v[k] = _mm512_loadu_ps(weights + j->taps * j->weights_pitch);
-    }
-    for (int64_t tap = 0; tap < j->taps; tap++) {
-        const int64_t distance = j->distances[tap];
-        const __m512 weight = _mm512_loadu_ps(weights + tap * j->weights_pitch);
-        TH_UNROLLED (k, TH_VECTOR)
-            v[k] = _mm512_fmadd_ps(_mm512_loadu_ps(window[k] + distance), weight, v[k]);
-    }
-}
-
-/* WIDE channels of a box of at least as many windows. Narrow results are transposed two windows to a word. */
-TH_AVX512 TH_INLINE void weigh_box_as(th_type type, const job *j, const th_box *box, const float *copy, int64_t plane)
-{
-    const int64_t parts = type == TH_Float ? 1 : 2, batch = parts * TH_VECTOR;
-    const int64_t width = th_width(type), gap = j->windows * width;
-    const float *weights = j->weights + plane % j->filters;
-    for (int64_t next = 0, count = box->windows; next < count; next += batch) {
-        const int64_t i = th_min(next, count - batch);
-        __m512 words[TH_VECTOR], v[TH_VECTOR];
-        TH_UNROLLED (part, parts) {
-            weigh_windows(j, copy, j->starts + i + part * TH_VECTOR, weights, type == TH_Float ? words : v);
-            TH_UNROLLED (k, (parts - 1) * TH_VECTOR / 2)
-                words[part * TH_VECTOR / 2 + k] =
-                    (__m512)(th_narrow_in_words(type, v[2 * k]) |
-                             _mm512_slli_epi32(th_narrow_in_words(type, v[2 * k + 1]), 16));
-        }
-        char *to = j->result + plane * gap + (box->window + i) * width;
-        TH_UNROLLED (half, 2) {
-            th_lanes square[TH_VECTOR];
-            TH_UNROLLED (k, TH_VECTOR)
-                square[k] =
-                    half ? (th_lanes)_mm512_extractf64x4_pd((__m512d)words[k], 1) : _mm512_castps512_ps256(words[k]);
-            th_transpose_lanes(square);
-            TH_UNROLLED (lane, TH_VECTOR)
-                _mm256_storeu_ps((float *)(to + (half * TH_VECTOR + lane) * gap), square[lane]);
-        }
-    }
-}
-
+/* The same sums as fold_box gives, for TH_WIDE channels of a box of at least TH_VECTOR windows. */
 TH_AVX512 static void weigh_box(const job *j, const th_box *box, const float *copy, int64_t plane)
 {
-    TH_WITH_LANE_TYPE(j->boxes.images.type, weigh_box_as, j, box, copy, plane);
+    enum { BATCH = 64 };
+    _Alignas(TH_LINE_BYTES) float sums[BATCH][TH_WIDE];
+    const float *weights = j->weights + plane % j->filters;
+    for (int64_t first = 0, count = 0; first < box->windows; first += count) {
+        const int64_t rest = box->windows - first;
+        count = rest <= BATCH ? rest : rest < 2L * BATCH ? rest / 2 : BATCH;
+        for (int64_t next = 0; next < count; next += TH_VECTOR) {
+            const int64_t i = th_min(next, count - TH_VECTOR);
+            const float *window[TH_VECTOR];
+            __m512 v[TH_VECTOR];
+            TH_UNROLLED (k, TH_VECTOR) {
+                window[k] = copy + j->starts[first + i + k];
+                v[k] = _mm512_loadu_ps(weights + j->taps * j->weights_pitch);
+            }
+            for (int64_t tap = 0; tap < j->taps; tap++) {
+                const int64_t distance = j->distances[tap];
+                const __m512 weight = _mm512_loadu_ps(weights + tap * j->weights_pitch);
+                TH_UNROLLED (k, TH_VECTOR)
+                    v[k] = _mm512_fmadd_ps(_mm512_loadu_ps(window[k] + distance), weight, v[k]);
+            }
+            TH_UNROLLED (k, TH_VECTOR)
+                _mm512_store_ps(sums[i + k], v[k]);
+        }
+        th_deinterleave(j->boxes.images.type, j->result, plane * j->windows + box->window + first, j->windows, TH_WIDE,
+                        count, sums[0], TH_WIDE);
+    }
 }
 
 TH_AVX2 static void fold_slice(const void *context, int64_t n, int64_t previous TH_UNUSED, float *copy)
@@ -149,9 +129,9 @@ TH_AVX2 static void fold_slice(const void *context, int64_t n, int64_t previous 
     const int64_t channel = n / b->count * j->lanes, lanes = th_min(j->lanes, b->channels - channel);
     const int64_t plane = box.first[0] * b->channels + channel;
     th_copy_box(b, &box, channel, lanes, copy);
-    const bool goes_wide = j->fold == WEIGHTED && box.windows >= WIDE && __builtin_cpu_supports("avx512f");
+    const bool goes_wide = j->fold == WEIGHTED && box.windows >= TH_WIDE && th_has_avx512();
     int64_t lane = 0;
-    for (; goes_wide && lane + WIDE <= lanes; lane += WIDE)
+    for (; goes_wide && lane + TH_WIDE <= lanes; lane += TH_WIDE)
         weigh_box(j, &box, copy + lane, plane + lane);
     for (; lane < lanes; lane += TH_VECTOR)
         TH_WITH_LANE_TYPE(b->images.type, fold_box, j, &box, copy + lane, plane + lane, lanes - lane);
@@ -206,31 +186,23 @@ TH_AVX2 TH_INLINE void fold_channels(th_type type, fold how, const job *j, int64
     }
 }
 
-TH_AVX512 TH_INLINE __m512 load_wide(th_type type, const char *array, int64_t at)
-{
-    if (type == TH_Float)
-        return _mm512_loadu_ps((const float *)array + at);
-    const __m256i bits = _mm256_loadu_si256((const void *)((const uint16_t *)array + at));
-    return type == TH_Half ? _mm512_cvtph_ps(bits) : (__m512)_mm512_slli_epi32(_mm512_cvtepu16_epi32(bits), 16);
-}
-
 /* Weights take a second load for each tap, so they gain from wider vectors. The sums are the same. */
 TH_AVX512 TH_INLINE void weigh_channels_as(th_type type, const job *j, int64_t origin, const inner_tap *taps,
                                            int64_t count, int64_t channel, int64_t lanes, float *results, int vectors)
 {
     const char *images = j->boxes.images.data;
-    for (int64_t next = 0; next < lanes; next += (int64_t)vectors * WIDE) {
-        const int64_t lane = th_min(next, lanes - (int64_t)vectors * WIDE);
+    for (int64_t next = 0; next < lanes; next += (int64_t)vectors * TH_WIDE) {
+        const int64_t lane = th_min(next, lanes - (int64_t)vectors * TH_WIDE);
         const float *weights = j->weights + channel + lane;
         __m512 v[TH_VECTOR];
         TH_UNROLLED (k, vectors)
-            v[k] = _mm512_loadu_ps(weights + j->taps * j->weights_pitch + k * WIDE);
+            v[k] = _mm512_loadu_ps(weights + j->taps * j->weights_pitch + k * TH_WIDE);
         for (const inner_tap *tap = taps; tap < taps + count; tap++)
             TH_UNROLLED (k, vectors)
-                v[k] = _mm512_fmadd_ps(load_wide(type, images, origin + tap->element + channel + lane + k * WIDE),
-                                       _mm512_loadu_ps(weights + tap->weights + k * WIDE), v[k]);
+                v[k] = _mm512_fmadd_ps(th_load_wide(type, images, origin + tap->element + channel + lane + k * TH_WIDE),
+                                       _mm512_loadu_ps(weights + tap->weights + k * TH_WIDE), v[k]);
         TH_UNROLLED (k, vectors)
-            _mm512_storeu_ps(results + lane + k * WIDE, v[k]);
+            _mm512_storeu_ps(results + lane + k * TH_WIDE, v[k]);
     }
 }
 
@@ -240,10 +212,10 @@ TH_AVX512 static void weigh_channels(const job *j, int64_t origin, const inner_t
     const th_type type = j->boxes.images.type;
     if (lanes % (2L * MANY_CHANNELS) == 0)
         TH_WITH_LANE_TYPE(type, weigh_channels_as, j, origin, taps, count, channel, lanes, results,
-                          2 * MANY_CHANNELS / WIDE);
+                          2 * MANY_CHANNELS / TH_WIDE);
     else
         TH_WITH_LANE_TYPE(type, weigh_channels_as, j, origin, taps, count, channel, lanes, results,
-                          MANY_CHANNELS / WIDE);
+                          MANY_CHANNELS / TH_WIDE);
 }
 
 TH_AVX2 static void fold_run(const void *context, int64_t n, int64_t previous TH_UNUSED, float *results)
@@ -274,7 +246,7 @@ TH_AVX2 static void fold_run(const void *context, int64_t n, int64_t previous TH
             TH_WITH_LANE_TYPE(type, fold_channels, MAXIMA, j, origin, taps, count, first + i, channel, lanes, to);
         else if (j->fold == AVERAGES)
             TH_WITH_LANE_TYPE(type, fold_channels, AVERAGES, j, origin, taps, count, first + i, channel, lanes, to);
-        else if (__builtin_cpu_supports("avx512f"))
+        else if (th_has_avx512())
             weigh_channels(j, origin, taps, count, channel, lanes, to);
         else
             TH_WITH_LANE_TYPE(type, fold_channels, WEIGHTED, j, origin, taps, count, first + i, channel, lanes, to);

@@ -1,5 +1,6 @@
 /* Convolution as products of panels with a box's copy, whose patches are read where they lie and never unfolded. */
 #include "TH/kernels/box_methods.h"
+#include "TH/kernels/deinterleave.h"
 #include "TH/kernels/even_part.h"
 #include "TH/kernels/filter_panels.h"
 #include "TH/kernels/pairs.h"
@@ -62,7 +63,7 @@ static th_sliding as_one_row(th_sliding s)
 static bool is_for_product(const struct th_convolve *p)
 {
     return th_is_pointwise(&p->sliding) && !p->channels_last.images &&
-           (p->filter_count < TH_PANEL || (p->channels >= TH_VECTOR && __builtin_cpu_supports("avx512f")));
+           (p->filter_count < TH_PANEL || (p->channels >= TH_VECTOR && th_has_avx512()));
 }
 
 /* Pairs halve every distance. */

@@ -42,7 +42,7 @@ DEFINE_TILES(multiply_pairs, TH_PAIRS, 10, true, __m512, _mm512, th_add_pairs)
 /* A tile of few rows waits for its own sums, so what sixes would leave over is made up by fives. */
 void th_multiply_filters(const th_filter_product *p)
 {
-    if (__builtin_cpu_supports("avx512f")) {
+    if (th_has_avx512()) {
         (p->is_paired ? multiply_pairs : multiply_wide)(p, 0, p->rows);
         return;
     }

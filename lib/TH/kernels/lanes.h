@@ -2,7 +2,7 @@
  * stands under TH_HAVE_LANES, is marked TH_AVX2, and runs only if th_suits_lanes. */
 #pragma once
 
-#include "TH/kernels/avx2.h"
+#include "TH/kernels/avx512.h"
 #include "TH/kernels/cpu.h"
 
 enum { TH_VECTOR = 8 }; /* its lanes */

@@ -3,7 +3,7 @@
 #include "TH/kernels/lanes.h"
 
 #ifdef TH_HAVE_LANES
-enum { STEP = 2 * TH_VECTOR };
+enum { STEP = 2 * TH_VECTOR, WIDE_STEP = 2 * TH_WIDE };
 
 TH_AVX2 TH_INLINE void widen(th_type type, float *out, int64_t to_stride, const uint16_t *in, int64_t from_stride,
                              int64_t count)
@@ -28,11 +28,45 @@ TH_AVX2 TH_INLINE void round_off(th_type type, uint16_t *out, int64_t to_stride,
                                              : th_float_to_bfloat16(in[i * from_stride]);
 }
 
+/* These two take adjacent elements, and at least WIDE_STEP. The last step overlaps the one before. */
+TH_AVX512 TH_INLINE void widen_widely(th_type type, float *out, const uint16_t *in, int64_t count)
+{
+    for (int64_t next = 0; next < count; next += WIDE_STEP) {
+        const int64_t i = th_min(next, count - WIDE_STEP);
+        _mm512_storeu_ps(out + i, th_load_wide(type, in, i));
+        _mm512_storeu_ps(out + i + TH_WIDE, th_load_wide(type, in, i + TH_WIDE));
+    }
+}
+
+TH_AVX512 TH_INLINE void round_off_widely(th_type type, uint16_t *out, const float *in, int64_t count)
+{
+    const __m512i evens = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+    const __m512i odds = _mm512_add_epi32(evens, _mm512_set1_epi32(1));
+    for (int64_t next = 0; next < count; next += WIDE_STEP) {
+        const int64_t i = th_min(next, count - WIDE_STEP);
+        const __m512 first = _mm512_loadu_ps(in + i), second = _mm512_loadu_ps(in + i + TH_WIDE);
+        if (type == TH_Half) {
+            _mm256_storeu_si256((void *)(out + i), _mm512_cvtps_ph(first, _MM_FROUND_TO_NEAREST_INT));
+            _mm256_storeu_si256((void *)(out + i + TH_WIDE), _mm512_cvtps_ph(second, _MM_FROUND_TO_NEAREST_INT));
+        } else {
+            _mm512_storeu_si512(out + i, th_narrow_in_turn(type, _mm512_permutex2var_ps(first, evens, second),
+                                                           _mm512_permutex2var_ps(first, odds, second)));
+        }
+    }
+}
+
 #define CONVERTER(way, Name)                                                                             \
+    TH_AVX512 static void way##_widely_##Name(void *to, const void *from, int64_t count)                 \
+    {                                                                                                    \
+        way##_widely(TH_##Name, to, from, count);                                                        \
+    }                                                                                                    \
     TH_AVX2 static void way##_##Name(void *to, int64_t to_stride, const void *from, int64_t from_stride, \
                                      int64_t count)                                                      \
     {                                                                                                    \
-        way(TH_##Name, to, to_stride, from, from_stride, count);                                         \
+        if (to_stride == 1 && from_stride == 1 && count >= WIDE_STEP && th_has_avx512())                 \
+            way##_widely_##Name(to, from, count);                                                        \
+        else                                                                                             \
+            way(TH_##Name, to, to_stride, from, from_stride, count);                                     \
     }
 CONVERTER(widen, Half)
 CONVERTER(widen, BFloat16)

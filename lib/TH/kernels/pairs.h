@@ -2,11 +2,11 @@
  * sum, and lies where one float would. The instruction takes subnormal numbers, and leaves subnormal sums, as 0. */
 #pragma once
 
-#include "TH/kernels/avx2.h"
+#include "TH/kernels/avx512.h"
 #include "TH/kernels/cpu.h"
 
 #ifdef __x86_64__
-#define TH_PAIRS __attribute__((target("avx512f,avx512bf16,fma,f16c")))
+#define TH_PAIRS __attribute__((target("avx512f,avx512bw,avx512bf16,fma,f16c")))
 
 /* Only on AMD's CPUs is it known to be quicker than two multiplications of floats. */
 static inline bool th_suits_pairs(th_type type)

@@ -264,7 +264,7 @@ static void multiply_wide(const th_panel_product *product)
 
 TH_AVX2 void th_multiply_panel(const th_panel_product *product)
 {
-    if (product->columns >= GROUP && __builtin_cpu_supports("avx512f")) {
+    if (product->columns >= GROUP && th_has_avx512()) {
         multiply_wide(product);
         return;
     }

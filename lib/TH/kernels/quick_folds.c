@@ -2,7 +2,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "TH/kernels/avx2.h"
+#include "TH/kernels/avx512.h"
 #include "TH/kernels/folds.h"
 
 enum { CONDENSED = 4 };
@@ -119,17 +119,27 @@ TH_INLINE double total_of(const doubles sums[2])
 
 #ifdef __x86_64__
 /* The same sums as add_stretch gives for sixteen Floats at a time, or a block, with half the conversions. */
-TH_AVX512 static void add_widely(const float *x, int64_t length, bool by_blocks, doubles sums[2])
+TH_AVX512 TH_INLINE __m512d wide_stretch(const float *x, bool is_block)
 {
-    __m512d all = _mm512_loadu_pd(sums);
+    __builtin_prefetch((const char *)x + PREFETCH_BYTES);
+    if (!is_block)
+        return _mm512_cvtps_pd(_mm256_loadu_ps(x)) + _mm512_cvtps_pd(_mm256_loadu_ps(x + EIGHT));
+    __builtin_prefetch((const char *)(x + 2L * EIGHT) + PREFETCH_BYTES);
+    floats fours;
+    load_fours(load_float, &fours, (const char *)x, sizeof fours);
+    return _mm512_cvtps_pd(fours);
+}
+
+TH_AVX512 static void add_widely(const float *x, const float *y, int64_t length, bool by_blocks, doubles xs[2],
+                                 doubles ys[2])
+{
+    __m512d first = {0}, second = {0};
     for (int64_t i = 0; i < length && !by_blocks; i += 2L * EIGHT)
-        all += _mm512_cvtps_pd(_mm256_loadu_ps(x + i)) + _mm512_cvtps_pd(_mm256_loadu_ps(x + i + EIGHT));
-    for (int64_t i = 0; i < length && by_blocks; i += BLOCK) {
-        floats fours;
-        load_fours(load_float, &fours, (const char *)(x + i), sizeof fours);
-        all += _mm512_cvtps_pd(fours);
-    }
-    _mm512_storeu_pd(sums, all);
+        first += wide_stretch(x + i, false), second += wide_stretch(y + i, false);
+    for (int64_t i = 0; i < length && by_blocks; i += BLOCK)
+        first += wide_stretch(x + i, true), second += wide_stretch(y + i, true);
+    _mm512_storeu_pd(xs, first);
+    _mm512_storeu_pd(ys, second);
 }
 #endif
 
@@ -142,10 +152,9 @@ TH_INLINE void sum_two(float_loader *load, int64_t bytes, int64_t blocks, const 
     const int64_t unit = blocks > 0 ? BLOCK : 2L * EIGHT;
     int64_t i = 0;
 #ifdef __x86_64__
-    if (bytes == sizeof(float) && length >= 8L * BLOCK && __builtin_cpu_supports("avx512f")) {
+    if (bytes == sizeof(float) && length >= 8L * BLOCK && th_has_avx512()) {
         i = length - length % unit;
-        add_widely((const float *)x, i, blocks > 0, xs);
-        add_widely((const float *)y, i, blocks > 0, ys);
+        add_widely((const float *)x, (const float *)y, i, blocks > 0, xs, ys);
     }
 #endif
     while (i + unit <= length) {

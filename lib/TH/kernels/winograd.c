@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "TH/kernels/box_methods.h"
+#include "TH/kernels/deinterleave.h"
 #include "TH/kernels/filter_panels.h"
 
 #ifdef TH_HAVE_LANES
