@@ -70,6 +70,23 @@ TYPED_TEST(copy_splits_the_channels_of_an_image)
     }
 }
 
+TYPED_TEST(copy_weaves_and_unweaves_a_few_lines)
+{
+    for (int lines = 2; lines <= 5; lines++) {
+        const int64_t length = random_int(128, 300);
+        Tensor *repeated = RANDOM(SHAPE(length, 1), OFFSET, 0, 120);
+        repeated->size[1] = lines;
+        repeated->stride[1] = 0;
+        Tensor *sources[] = {OWN(CALL(newTranspose, RANDOM(SHAPE(lines, length), NARROWED, 0, 120), 0, 1)),
+                             OWN(CALL(newTranspose, RANDOM(SHAPE(length, lines), OFFSET, 0, 120), 0, 1)), repeated};
+        for (int i = 0; i < TH_COUNT_OF(sources); i++) {
+            Tensor *to = POISONED(shape_of(sources[i]), OFFSET);
+            CALL(copy, to, sources[i]);
+            ASSERT_VALUES(to, VALUES_OF(sources[i]), lines * length, EXACT);
+        }
+    }
+}
+
 TYPED_TEST(copy_between_shapes_that_share_no_view)
 {
     Tensor *from = RANDOM(SHAPE(4, 3), TRANSPOSED, 0, 120), *to = POISONED(SHAPE(3, 4), NARROWED);

@@ -6,6 +6,7 @@
 #define SPECIALIZED static inline __attribute__((always_inline)) void
 
 enum { VECTOR_BYTES = 16, WIDE_BYTES = 32, CACHE_LINE = 64, PREFETCH_BYTES = 2048 };
+enum { LONG_LINE = 32 }; /* elements */
 typedef uint8_t vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t wide_vector __attribute__((vector_size(WIDE_BYTES), aligned(1)));
 
@@ -193,10 +194,49 @@ SPECIALIZED move_singly(int bytes, move m)
     }
 }
 
+/* Between a few lines, `gap` bytes apart, and one in which their elements take turns. It compiles to shuffles. */
+#define WEAVE(type)                                                                                              \
+    do {                                                                                                         \
+        typedef type element __attribute__((aligned(1)));                                                        \
+        _Pragma("omp simd") for (int64_t i = 0; i < length; i++)                                                 \
+        {                                                                                                        \
+            UNROLLED for (int64_t k = 0; k < lines; k++)                                                         \
+            {                                                                                                    \
+                const int64_t woven = (i * lines + k) * bytes, apart = k * gap + i * bytes;                      \
+                *(element *)(to + (joins ? woven : apart)) = *(const element *)(from + (joins ? apart : woven)); \
+            }                                                                                                    \
+        }                                                                                                        \
+    } while (0)
+
+SPECIALIZED weave_lines(int lines, bool joins, int bytes, char *to, const char *from, int64_t gap, int64_t length)
+{
+    if (bytes == 1)
+        WEAVE(uint8_t);
+    else if (bytes == 2)
+        WEAVE(uint16_t);
+    else
+        WEAVE(uint32_t);
+}
+
+SPECIALIZED weave(int64_t lines, bool joins, int bytes, move m, int64_t gap, int64_t length)
+{
+    if (lines == 2)
+        weave_lines(2, joins, bytes, m.to.data, m.from.data, gap, length);
+    else if (lines == 3)
+        weave_lines(3, joins, bytes, m.to.data, m.from.data, gap, length);
+    else
+        weave_lines(4, joins, bytes, m.to.data, m.from.data, gap, length);
+}
+
 SPECIALIZED move_elements_of(int bytes, move m)
 {
     const bool to_rows = m.to.across == bytes && m.width > 1;
-    if (to_rows && m.from.across == 0)
+    const bool may_weave = bytes < 8 && to_rows && m.from.down == bytes && m.height > 1;
+    if (may_weave && m.width <= TH_FEW_LINES && m.to.down == m.width * bytes && m.height >= LONG_LINE)
+        weave(m.width, true, bytes, m, m.from.across, m.height);
+    else if (may_weave && m.height <= TH_FEW_LINES && m.from.across == m.height * bytes && m.width >= LONG_LINE)
+        weave(m.height, false, bytes, m, m.to.down, m.width);
+    else if (to_rows && m.from.across == 0)
         move_rows(true, bytes, m);
     else if (to_rows && m.from.down == bytes && th_min(m.width, m.height) * bytes >= VECTOR_BYTES)
         transpose_somehow(bytes, m);

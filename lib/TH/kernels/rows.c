@@ -159,6 +159,16 @@ static void run_copies(const void *context, int64_t first, int64_t end, int thre
     }
 }
 
+/* So few lines cannot crowd the cache, and need no buffer. */
+static void run_copies_of_lines(const void *context, int64_t first, int64_t end, int thread TH_UNUSED)
+{
+    const tiling *t = context;
+    const int64_t *across = t->loop.stride[0], *down = t->loop.stride[1];
+    for (tile now = tile_at(t, first); first < end; advance(t, &now, ++first, end))
+        th_move_block((th_grid){now.address[0], across[0], down[0]}, (th_grid){now.address[1], across[1], down[1]},
+                      now.size[0], now.size[1], (int)t->width[0]);
+}
+
 /* Gives each dimension in turn as much as is left, but the first no more than `widest`. Returns the tiles' number. */
 static int64_t cut(tiling *t, int rank, int64_t elements, int64_t widest)
 {
@@ -283,7 +293,12 @@ void th_for_each_row(const th_loop *loop, th_walk walk, int64_t cost, th_row_bod
     move_inwards(&t.loop, crossing, 1);
     const int64_t across = crossing ? follow_crossing_input(&t.loop) : 0;
 
-    const bool packs = is_free && (has_short_rows(&t.loop) || across >= FEW_ROWS);
+    /* Of a few interleaved lines, 8-byte ones gain nothing by shuffles, and an image's bytes get theirs when converted.
+     */
+    const bool few_lines = across > 1 && across <= TH_FEW_LINES;
+    const bool moves_lines = few_lines && copies && t.width[0] < 8 && size[0] >= SHORT_ROW;
+    const bool packs_lines = few_lines && !copies && (loop->operands > 2 || t.width[1] > 1);
+    const bool packs = is_free && !moves_lines && (has_short_rows(&t.loop) || across >= FEW_ROWS || packs_lines);
     const int64_t least = packs || crossing ? packed_elements(loop) : PLAIN_TILE_ELEMENTS;
     int64_t tiles = 0;
     /* Operands that need no buffer leave room for larger tiles. */
@@ -300,6 +315,6 @@ void th_for_each_row(const th_loop *loop, th_walk walk, int64_t cost, th_row_bod
     }
     const int64_t row_length = t.extent[0] * (packs ? t.extent[1] * t.extent[2] : 1);
     t.streams = may_stream && t.start[1] == 0 && row_length * t.width[0] >= TH_SHORTEST_STREAM;
-    th_range_body *run = !packs ? run_in_place : copies ? run_copies : run_packed;
+    th_range_body *run = moves_lines ? run_copies_of_lines : !packs ? run_in_place : copies ? run_copies : run_packed;
     th_parallel_for(tiles, in_order ? 0 : cost * (loop->count / tiles), run, &t);
 }
