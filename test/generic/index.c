@@ -146,9 +146,10 @@ TYPED_TEST(indexSelect_takes_slices)
 TYPED_TEST(indexSelect_and_indexAdd_take_short_rows_either_way)
 {
     const int64_t widths[] = {2, 3, 5, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129};
-    for (int trial = 0; trial < 2 * TH_COUNT_OF(widths); trial++) {
-        const shape s = SHAPE(trial < 6 ? 300 : 40, widths[trial / 2]);
-        const int dim = trial % 2;
+    for (int trial = 0; trial < 3 * TH_COUNT_OF(widths); trial++) {
+        const int64_t width = widths[trial / 3];
+        const shape s = trial % 3 == 2 ? SHAPE(width + 16, 3, width) : SHAPE(trial < 9 ? 300 : 40, width);
+        const int dim = trial % 3 > 0;
         Tensor *src = SUMMANDS(s, NARROWED), *result = POISONED(s, OFFSET);
         LongTensor *index = random_tensor(OF(Long), SHAPE(s.size[dim]), DENSE, 0, s.size[dim] - 1);
         const value *spread = spread_over(VALUES_OF(index), s, dim);

@@ -80,11 +80,11 @@ TH_VECTORIZED static void gather_short_rows(const index_work *work, char *const 
         gather_rows_by(4, work, address);
 }
 
-static bool gathers_short_rows(const index_work *work, int split)
+static bool has_short_dense_rows(const index_work *work)
 {
     const int64_t *along = work->loop.stride[0], bytes = work->loop.size[0] * th_width(work->loop.type[TH_TABLE]);
-    return work->action == TH_GATHER && along[TH_INDEX] == 0 && along[TH_VALUES] == 1 && along[TH_TABLE] == 1 &&
-           work->places->rank == 1 && !work->range.wraps && bytes >= 4 && bytes <= 128 && split != 0;
+    return along[TH_INDEX] == 0 && along[TH_VALUES] == 1 && along[TH_TABLE] == 1 && work->places->rank == 1 &&
+           !work->range.wraps && bytes >= 4 && bytes <= 128;
 }
 
 #define TH_GENERIC_FILE "TH/kernels/generic/index.c"
@@ -195,12 +195,18 @@ static void run_share(const void *context, int64_t first, int64_t end, int threa
         loop->size[job->split] = end - first;
     }
     index_work band = work;
-    for (int64_t step = 0; step < loop->count; step += loop->size[0] * loop->size[1]) {
-        for (int64_t column = 0; column < loop->size[0]; column += band.loop.size[0]) {
-            char *address[TH_INDEX_OPERANDS];
-            th_loop_addresses(loop, step + column, address);
-            band.loop.size[0] = th_min(job->band, loop->size[0] - column);
-            job->plane(&band, address);
+    const int64_t planes = loop->rank > 2 ? loop->size[2] : 1; /* which need no division to find */
+    for (int64_t step = 0; step < loop->count; step += loop->size[0] * loop->size[1] * planes) {
+        char *corner[TH_INDEX_OPERANDS], *address[TH_INDEX_OPERANDS];
+        th_loop_addresses(loop, step, corner);
+        for (int64_t plane = 0; plane < planes; plane++) {
+            for (int64_t column = 0; column < loop->size[0]; column += band.loop.size[0]) {
+                for (int k = 0; k < TH_INDEX_OPERANDS; k++)
+                    address[k] = corner[k] + (column * loop->stride[0][k] + (plane ? plane * loop->stride[2][k] : 0)) *
+                                                 th_width(loop->type[k]);
+                band.loop.size[0] = th_min(job->band, loop->size[0] - column);
+                job->plane(&band, address);
+            }
         }
     }
 }
@@ -260,6 +266,7 @@ static bool gathers_across(const struct th_index *problem)
 THStatus th_cpu_index(th_call *call, const struct th_index *problem)
 {
     static index_plane *const row_planes[] = TH_BY_TYPE(move_rows), *const element_planes[] = TH_BY_TYPE(move_elements);
+    static index_plane *const short_sums[] = TH_BY_TYPE(add_short_rows);
     TH_TRY(check_indices(problem));
     if (problem->action == TH_CHECK_INDEX)
         return TH_OK;
@@ -295,8 +302,12 @@ THStatus th_cpu_index(th_call *call, const struct th_index *problem)
     job.band = problem->dim == TH_FLAT ? INT64_MAX : choose_band(loop, &places);
     job.plane = (moves_rows(loop) ? row_planes : element_planes)[type];
     job.split = choose_split(&job.whole);
-    if (gathers_short_rows(&job.whole, job.split))
+    const bool is_short = has_short_dense_rows(&job.whole) && job.split != 0 && job.split != BY_POSITION;
+    const bool is_near = places.count * places.stride[0][0] * th_width(type) <= NEAR_BYTES;
+    if (is_short && problem->action == TH_GATHER)
         job.plane = gather_short_rows;
+    else if (is_short && is_near && problem->action == TH_SCATTER_ADD)
+        job.plane = short_sums[type];
     const int64_t shares = job.split >= 0 ? loop->size[job.split] : job.split == BY_POSITION ? places.count : 1;
     th_parallel_for(shares, th_ceil_div(loop->count, shares) * (moves_rows(loop) ? 1 : 4), run_share, &job);
     return TH_OK;

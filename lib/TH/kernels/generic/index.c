@@ -69,6 +69,26 @@ TH_VECTORIZED static void TYPED(move_rows)(const index_work *work, char *const a
     }
 }
 
+/* For short dense rows, whose table stays in the cache. */
+TH_VECTORIZED static void TYPED(add_short_rows)(const index_work *work, char *const address[])
+{
+    enum { PIECE = 32 / sizeof(real) };
+    const int64_t count = work->loop.size[0], pitch = work->places->stride[0][0], *down = work->loop.stride[1];
+    for (int64_t row = 0; row < work->loop.size[1]; row++) {
+        const int64_t position = ((const int64_t *)address[TH_INDEX])[row * down[TH_INDEX]] - work->range.base;
+        real *values = (real *)address[TH_VALUES] + row * down[TH_VALUES];
+        real *entries = (real *)address[TH_TABLE] + row * down[TH_TABLE] + position * pitch;
+        int64_t i = 0;
+        for (; i + PIECE <= count; i += PIECE) {
+#pragma omp simd
+            for (int k = 0; k < PIECE; k++)
+                TYPED(move)(TH_SCATTER_ADD, &values[i + k], &entries[i + k]);
+        }
+        for (int k = 0; k < PIECE - 1 && i + k < count; k++)
+            TYPED(move)(TH_SCATTER_ADD, &values[i + k], &entries[i + k]);
+    }
+}
+
 /* A plane whose positions lie `pitch` apart in the table, and whose indices do not wrap. */
 TH_INLINE void TYPED(move_plane)(th_index_action action, const index_work *work, char *const address[],
                                  const int64_t along[], int64_t pitch)
