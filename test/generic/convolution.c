@@ -236,6 +236,20 @@ TYPED_TEST(a_fused_convolution_keeps_nan_and_checks_its_addend)
 }
 #endif
 
+#if !IN_THC && (IS_TYPE(Float) || IS_NARROW)
+/* Some CPUs take tiles of 8 filters and 32 windows, from boxes that hold part of an image or several. */
+TYPED_TEST(one_tap_widens_a_few_channels_to_many)
+{
+    const THConvolution plain = {{1, 1}, {0, 0}, {1, 1}, .groups = 1}, spaced = {{2, 3}, {1, 2}, {1, 1}, .groups = 1};
+    for (int last = 0; last <= INPUT_LAST; last++) {
+        TYPED(check_arranged)(plain, 25, 3, 13, SHAPE(7, 7), SHAPE(1, 1), DENSE, last, EXACT);
+        TYPED(check_arranged)(plain, 1, 1, 8, SHAPE(41, 53), SHAPE(1, 1), DENSE, last, EXACT);
+        TYPED(check_arranged)(plain, 2, 16, 35, SHAPE(5, 8), SHAPE(1, 1), DENSE, last, EXACT);
+        TYPED(check_arranged)(spaced, 2, 9, 18, SHAPE(70, 95), SHAPE(1, 1), DENSE, last, EXACT);
+    }
+}
+#endif
+
 #if !IN_THC && IS_TYPE(BFloat16)
 /* Some CPUs take channels in pairs, which lie apart in planar filters. */
 TYPED_TEST(even_channels_are_summed_in_several_parts)

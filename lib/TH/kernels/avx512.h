@@ -48,4 +48,16 @@ TH_AVX512 TH_INLINE __m512i th_narrow_in_turn(th_type type, __m512 first, __m512
     return _mm512_mask_add_epi16(high, _mm512_cmpgt_epu16_mask(low | (high & one), _mm512_set1_epi16(INT16_MIN)), high,
                                  one);
 }
+
+/* The same, with all of the first before the second. */
+TH_AVX512 TH_INLINE __m512i th_narrow_in_order(th_type type, __m512 first, __m512 second)
+{
+    if (type == TH_Half)
+        return _mm512_inserti64x4(_mm512_castsi256_si512(_mm512_cvtps_ph(first, _MM_FROUND_TO_NEAREST_INT)),
+                                  _mm512_cvtps_ph(second, _MM_FROUND_TO_NEAREST_INT), 1);
+    const __m512i evens = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+    const __m512i odds = _mm512_add_epi32(evens, _mm512_set1_epi32(1));
+    return th_narrow_in_turn(type, _mm512_permutex2var_ps(first, evens, second),
+                             _mm512_permutex2var_ps(first, odds, second));
+}
 #endif

@@ -85,7 +85,7 @@ static THStatus convolve_boxes(th_call *call TH_UNUSED, const struct th_convolve
 {
     *done = false;
 #ifdef TH_HAVE_LANES
-    static th_box_convolution *const methods[] = {th_convolve_depthwise, th_convolve_by_winograd,
+    static th_box_convolution *const methods[] = {th_convolve_depthwise, th_convolve_pointwise, th_convolve_by_winograd,
                                                   th_convolve_by_panels};
     const int mark = call->scratch_count;
     for (int i = 0; i < TH_COUNT_OF(methods) && !*done; i++) {

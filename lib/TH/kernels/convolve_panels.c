@@ -50,14 +50,6 @@ static void convolve_item(const void *context, int64_t n, int64_t previous, floa
     }
 }
 
-/* Such windows may as well be one row, which is cut more evenly and copied in longer runs. */
-static th_sliding as_one_row(th_sliding s)
-{
-    s.axis[0] = s.axis[1] = s.axis[2] = (th_window_axis){1, 1, 1, 1, 0, 1};
-    s.axis[2].length = s.axis[2].windows = s.length;
-    return s;
-}
-
 /* Planes that are their own patches go as a plain product. That wins if a panel would be part empty, or with wider
  * vectors. */
 static bool is_for_product(const struct th_convolve *p)
@@ -83,7 +75,7 @@ static void plan_parts(job *j, int64_t depth)
 
 THStatus th_convolve_by_panels(th_call *call, const struct th_convolve *p, bool *done)
 {
-    const th_sliding s = th_is_pointwise(&p->sliding) ? as_one_row(p->sliding) : p->sliding;
+    const th_sliding s = th_as_one_row(p->sliding);
     job j = {p, .boxes = th_boxes_of_images(p)};
     const th_boxes *b = &j.boxes;
     *done = p->wanted == TH_FEATURES && p->filter_count >= TH_VECTOR && th_suits_lanes(p->type) && !is_for_product(p) &&

@@ -81,6 +81,15 @@ th_boxes th_boxes_of_images(const struct th_convolve *p)
                       .channels_last = p->channels_last.images};
 }
 
+th_sliding th_as_one_row(th_sliding s)
+{
+    if (!th_is_pointwise(&s))
+        return s;
+    s.axis[0] = s.axis[1] = s.axis[2] = (th_window_axis){1, 1, 1, 1, 0, 1};
+    s.axis[2].length = s.axis[2].windows = s.length;
+    return s;
+}
+
 void th_fill_panel(const struct th_convolve *p, const th_panel_item *item, int64_t first, int64_t count, float *panel)
 {
     const int64_t depth = p->channels * p->sliding.taps;

@@ -31,6 +31,8 @@ int64_t th_count_items(const struct th_convolve *p, const th_boxes *boxes);
 th_panel_item th_item_at(const struct th_convolve *p, int64_t number, int64_t previous);
 
 th_boxes th_boxes_of_images(const struct th_convolve *p);
+/* Pointwise windows as one row, which is cut more evenly and copied in longer runs. Others stay as they are. */
+th_sliding th_as_one_row(th_sliding s);
 /* Fills a panel with `count` of each filter's weights, in the order in which they lie. */
 void th_fill_panel(const struct th_convolve *p, const th_panel_item *item, int64_t first, int64_t count, float *panel);
 

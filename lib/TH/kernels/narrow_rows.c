@@ -40,18 +40,10 @@ TH_AVX512 TH_INLINE void widen_widely(th_type type, float *out, const uint16_t *
 
 TH_AVX512 TH_INLINE void round_off_widely(th_type type, uint16_t *out, const float *in, int64_t count)
 {
-    const __m512i evens = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
-    const __m512i odds = _mm512_add_epi32(evens, _mm512_set1_epi32(1));
     for (int64_t next = 0; next < count; next += WIDE_STEP) {
         const int64_t i = th_min(next, count - WIDE_STEP);
-        const __m512 first = _mm512_loadu_ps(in + i), second = _mm512_loadu_ps(in + i + TH_WIDE);
-        if (type == TH_Half) {
-            _mm256_storeu_si256((void *)(out + i), _mm512_cvtps_ph(first, _MM_FROUND_TO_NEAREST_INT));
-            _mm256_storeu_si256((void *)(out + i + TH_WIDE), _mm512_cvtps_ph(second, _MM_FROUND_TO_NEAREST_INT));
-        } else {
-            _mm512_storeu_si512(out + i, th_narrow_in_turn(type, _mm512_permutex2var_ps(first, evens, second),
-                                                           _mm512_permutex2var_ps(first, odds, second)));
-        }
+        _mm512_storeu_si512(out + i,
+                            th_narrow_in_order(type, _mm512_loadu_ps(in + i), _mm512_loadu_ps(in + i + TH_WIDE)));
     }
 }
 
