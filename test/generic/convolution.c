@@ -248,6 +248,17 @@ TYPED_TEST(one_tap_widens_a_few_channels_to_many)
         TYPED(check_arranged)(spaced, 2, 9, 18, SHAPE(70, 95), SHAPE(1, 1), DENSE, last, EXACT);
     }
 }
+
+/* Some CPUs take up to four windows of a row together. An output's padding leaves room for more than there are. */
+TYPED_TEST(depthwise_rows_of_any_length_with_the_channels_last)
+{
+    const THConvolution spaced = {{1, 2}, {1, 1}, {1, 2}, .groups = 70};
+    const THConvolution roomy = {{1, 1}, {0, 0}, {1, 4}, .outputPadding = {0, 3}, .groups = 64, .transposed = true};
+    for (int64_t width = 3; width < 20; width += 2) {
+        TYPED(check_arranged)(spaced, 2, 1, 1, SHAPE(3, width), SHAPE(2, 3), DENSE, INPUT_LAST, EXACT);
+        TYPED(check_arranged)(roomy, 1, 1, 1, SHAPE(3, width), SHAPE(2, 2), DENSE, OTHERS_LAST, EXACT);
+    }
+}
 #endif
 
 #if !IN_THC && IS_TYPE(BFloat16)

@@ -10,6 +10,8 @@
 
 enum { MOST_FLOATS = 98304, RUN_FLOATS = 16384, MOST_LANES = 512, MANY_CHANNELS = TH_VECTOR * TH_VECTOR };
 
+enum { MOST_NEIGHBOURS = 4 };
+
 typedef enum { MAXIMA, AVERAGES, WEIGHTED } fold;
 
 typedef struct {
@@ -186,36 +188,55 @@ TH_AVX2 TH_INLINE void fold_channels(th_type type, fold how, const job *j, int64
     }
 }
 
-/* Weights take a second load for each tap, so they gain from wider vectors. The sums are the same. */
-TH_AVX512 TH_INLINE void weigh_channels_as(th_type type, const job *j, int64_t origin, const inner_tap *taps,
-                                           int64_t count, int64_t channel, int64_t lanes, float *results, int vectors)
+/* Neighbouring windows of a row that have the same taps, and a slice of their channels. */
+typedef struct {
+    int64_t origin, windows, channel, lanes;
+    const inner_tap *taps, *end;
+    float *results;
+} neighbours;
+
+/* Weights take a second load for each tap, so they gain from wider vectors and from sharing. The sums are the same. */
+TH_AVX512 TH_INLINE void weigh_channels_as(th_type type, const job *j, neighbours n, int windows)
 {
+    enum { VECTORS = MANY_CHANNELS / TH_WIDE };
     const char *images = j->boxes.images.data;
-    for (int64_t next = 0; next < lanes; next += (int64_t)vectors * TH_WIDE) {
-        const int64_t lane = th_min(next, lanes - (int64_t)vectors * TH_WIDE);
-        const float *weights = j->weights + channel + lane;
-        __m512 v[TH_VECTOR];
-        TH_UNROLLED (k, vectors)
-            v[k] = _mm512_loadu_ps(weights + j->taps * j->weights_pitch + k * TH_WIDE);
-        for (const inner_tap *tap = taps; tap < taps + count; tap++)
-            TH_UNROLLED (k, vectors)
-                v[k] = _mm512_fmadd_ps(th_load_wide(type, images, origin + tap->element + channel + lane + k * TH_WIDE),
-                                       _mm512_loadu_ps(weights + tap->weights + k * TH_WIDE), v[k]);
-        TH_UNROLLED (k, vectors)
-            _mm512_storeu_ps(results + lane + k * TH_WIDE, v[k]);
+    const int64_t step = j->sliding->axis[2].stride * j->boxes.channels, pitch = j->pitch;
+    for (int64_t next = 0; next < n.lanes; next += MANY_CHANNELS) {
+        const int64_t lane = th_min(next, n.lanes - MANY_CHANNELS), first = n.origin + n.channel + lane;
+        const float *weights = j->weights + n.channel + lane;
+        __m512 v[MOST_NEIGHBOURS][VECTORS];
+        TH_UNROLLED (w, windows)
+            TH_UNROLLED (k, VECTORS)
+                v[w][k] = _mm512_loadu_ps(weights + j->taps * j->weights_pitch + k * TH_WIDE);
+        for (const inner_tap *tap = n.taps; tap < n.end; tap++)
+            TH_UNROLLED (w, windows)
+                TH_UNROLLED (k, VECTORS)
+                    v[w][k] = _mm512_fmadd_ps(th_load_wide(type, images, first + w * step + tap->element + k * TH_WIDE),
+                                              _mm512_loadu_ps(weights + tap->weights + k * TH_WIDE), v[w][k]);
+        TH_UNROLLED (w, windows)
+            TH_UNROLLED (k, VECTORS)
+                _mm512_storeu_ps(n.results + w * pitch + lane + k * TH_WIDE, v[w][k]);
     }
 }
 
-TH_AVX512 static void weigh_channels(const job *j, int64_t origin, const inner_tap *taps, int64_t count,
-                                     int64_t channel, int64_t lanes, float *results)
+TH_AVX512 static void weigh_channels(const job *j, const neighbours *n)
 {
     const th_type type = j->boxes.images.type;
-    if (lanes % (2L * MANY_CHANNELS) == 0)
-        TH_WITH_LANE_TYPE(type, weigh_channels_as, j, origin, taps, count, channel, lanes, results,
-                          2 * MANY_CHANNELS / TH_WIDE);
+    if (n->windows == MOST_NEIGHBOURS)
+        TH_WITH_LANE_TYPE(type, weigh_channels_as, j, *n, MOST_NEIGHBOURS);
+    else if (n->windows == 2)
+        TH_WITH_LANE_TYPE(type, weigh_channels_as, j, *n, 2);
     else
-        TH_WITH_LANE_TYPE(type, weigh_channels_as, j, origin, taps, count, channel, lanes, results,
-                          MANY_CHANNELS / TH_WIDE);
+        TH_WITH_LANE_TYPE(type, weigh_channels_as, j, *n, 1);
+}
+
+/* How many of `most` windows to take together, from one at `start` in its row that meets neither end. */
+static int64_t count_neighbours(const th_window_axis *x, int64_t start, int64_t most)
+{
+    int64_t count = MOST_NEIGHBOURS;
+    while (count > most || start + (count - 1) * x->stride + th_window_span(x) > x->length)
+        count /= 2;
+    return count;
 }
 
 TH_AVX2 static void fold_run(const void *context, int64_t n, int64_t previous TH_UNUSED, float *results)
@@ -230,7 +251,8 @@ TH_AVX2 static void fold_run(const void *context, int64_t n, int64_t previous TH
     int64_t place[] = {row / axis[1].windows, row % axis[1].windows, first % axis[2].windows}, count = 0;
     inner_tap *taps = (inner_tap *)(results + j->run * j->pitch);
     bool is_listed = false; /* a list serves along a row, until a window meets either end */
-    for (int64_t i = 0; i < windows; i++) {
+    const bool goes_wide = j->fold == WEIGHTED && th_has_avx512();
+    for (int64_t i = 0, taken = 0; i < windows; i += taken) {
         int64_t start[TH_AXES], element = 0;
         TH_UNROLLED (d, TH_AXES) {
             start[d] = place[d] * axis[d].stride - axis[d].padding;
@@ -240,16 +262,19 @@ TH_AVX2 static void fold_run(const void *context, int64_t n, int64_t previous TH
         if (!is_listed || !is_clear || place[2] == 0)
             count = list_inner_taps(j, start, taps);
         is_listed = is_clear;
+        const int64_t left = th_min(windows - i, axis[2].windows - place[2]);
+        taken = goes_wide && is_clear ? count_neighbours(&axis[2], start[2], left) : 1;
         const int64_t origin = plane * j->sliding->length + element * j->boxes.channels;
         float *to = results + i * j->pitch;
         if (j->fold == MAXIMA)
             TH_WITH_LANE_TYPE(type, fold_channels, MAXIMA, j, origin, taps, count, first + i, channel, lanes, to);
         else if (j->fold == AVERAGES)
             TH_WITH_LANE_TYPE(type, fold_channels, AVERAGES, j, origin, taps, count, first + i, channel, lanes, to);
-        else if (th_has_avx512())
-            weigh_channels(j, origin, taps, count, channel, lanes, to);
+        else if (goes_wide)
+            weigh_channels(j, &(neighbours){origin, taken, channel, lanes, taps, taps + count, to});
         else
             TH_WITH_LANE_TYPE(type, fold_channels, WEIGHTED, j, origin, taps, count, first + i, channel, lanes, to);
+        place[2] += taken - 1;
         for (int d = TH_AXES - 1; d >= 0 && ++place[d] == axis[d].windows; d--)
             place[d] = 0;
     }
