@@ -156,6 +156,19 @@ TYPED_TEST(cat_joins_short_pieces_of_permuted_tensors)
     }
 }
 
+TYPED_TEST(cat_stacks_transposed_matrices_along_a_last_dimension)
+{
+    enum { PIECES = 8 };
+    Tensor *whole = OWN(CALL(newTranspose, RANDOM(SHAPE(PIECES, 19, 37), DENSE, 0, 100), 0, 2));
+    Tensor *r = EMPTY(), *parts[PIECES];
+    for (int i = 0; i < PIECES; i++) {
+        parts[i] = OWN(CALL(newNarrow, whole, 2, i, 1));
+        parts[i]->stride[2] = 1;
+    }
+    CALL(catArray, r, parts, PIECES, 2);
+    ASSERT_VALUES(r, VALUES_OF(whole), CALL(numel, whole), EXACT);
+}
+
 /* The CPU takes slabs of the result, and in each goes through all the pieces. */
 TYPED_TEST(cat_joins_large_permuted_pieces_that_take_turns)
 {

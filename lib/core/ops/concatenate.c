@@ -195,6 +195,8 @@ THStatus th_concatenate(th_call *call, th_arg result, th_tensor *const tensors[]
     th_view out, first;
     TH_TRY(th_write(call, result, &total, flags, &out));
     TH_TRY(view_input(result, tensors[0], rank, &first));
+    if (dim < first.shape.rank && first.shape.size[dim] == 1 && first.stride[dim] <= 1)
+        first.stride[dim] = INT32_MAX; /* a piece does not run along a dimension that it has one of */
     if (call->device == TH_HOST && count > 1 && th_is_dense(&out) && scatters_short_rows(&first, dim, count))
         return fill_and_turn(call, result, &out, tensors, count, dim, &first);
     return total.rank > 0 ? fill_from(call, result, &out, tensors, count, dim) : TH_OK;
