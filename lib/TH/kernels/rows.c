@@ -207,9 +207,12 @@ static int64_t packed_elements(const th_loop *loop)
 static bool has_short_rows(const th_loop *loop)
 {
     bool moves_more = false;
-    for (int k = 0; k < loop->operands; k++)
+    int64_t per_word = 1; /* elements of the narrowest input */
+    for (int k = 0; k < loop->operands; k++) {
         moves_more |= loop->stride[0][k] != 0 && loop->stride[1][k] != 0 && loop->stride[1][k] != loop->size[0];
-    return loop->size[0] < (moves_more ? SHORT_ROW : 8 * SHORT_ROW);
+        per_word = th_max(per_word, k > 0 ? 4 / th_width(loop->type[k]) : 1);
+    }
+    return loop->size[0] < (moves_more ? per_word : 8) * SHORT_ROW;
 }
 
 static void move_inwards(th_loop *loop, int from, int to)
