@@ -278,7 +278,8 @@ void th_for_each_row(const th_loop *loop, th_walk walk, int64_t cost, th_row_bod
 {
     const bool in_order = walk == TH_WALK_IN_ORDER, copies = walk == TH_WALK_COPYING;
     const bool is_free = copies || walk == TH_WALK_FREELY;
-    const bool may_stream = is_free && loop->count >= SMALL_LOOP && suits_streaming(loop);
+    /* A plain copy is left to the C library, which does not fetch the lines that it fills. */
+    const bool may_stream = walk == TH_WALK_FREELY && loop->count >= SMALL_LOOP && suits_streaming(loop);
     if (loop->rank == 1 && !may_stream && (in_order || th_thread_count(loop->count, cost) == 1)) {
         body(context, loop->data, loop->stride[0], loop->count);
         return;
