@@ -1,10 +1,7 @@
 /* Walking a loop of independent elements as rows, in parallel and in tiles that fit the cache. */
 #pragma once
 
-#include "core/base/loop.h"
-
-/* Handles `count` elements, given each operand's first address and its stride in elements. */
-typedef void th_row_body(const void *context, char *const address[], const int64_t stride[], int64_t count);
+#include "TH/kernels/row_body.h"
 
 typedef enum {
     TH_WALK_COPYING,  /* the body copies operand 1, which does not repeat, bit for bit, so packing can do its work */

@@ -1,7 +1,7 @@
 /* Writing past the cache. An ordinary store first fetches its line, which is wasted on a result that will not stay. */
 #pragma once
 
-#include "TH/kernels/rows.h"
+#include "TH/kernels/row_body.h"
 
 enum { TH_SHORTEST_STREAM = 1024 }; /* bytes of a row; shorter ones have too many partial lines */
 
