@@ -56,7 +56,7 @@ TH_INLINE float log_gamma_or_nan(double x)
     const double rising = u * (u + 6) * (u + 10) * (u + 12) + (1 - small); /* z (z + 1) ... (z + 7) */
     const double factor = rising / (negative * scaled_sine(fabs(x - nearbyint(x))) + (1 - negative));
     const double value = sign * (stirling(z + small * SHIFT) - logarithm(factor));
-    return (float)((fabs(value) > 0x1p-16) & (factor > 0) & (factor < INFINITY) ? value : NAN);
+    return (float)(((fabs(value) > 0x1p-16) & (factor > 0) & (factor < INFINITY)) ? value : NAN);
 }
 
 TH_VECTORIZED static void log_gammas(float *restrict out, const float *restrict in, float offset, int64_t count)
