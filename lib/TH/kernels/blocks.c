@@ -167,7 +167,7 @@ TH_AVX2 static void transpose_widely(int bytes, const move *m)
 }
 #endif
 
-SPECIALIZED transpose_somehow(int bytes, move m)
+SPECIALIZED transpose_by_widest(int bytes, move m)
 {
 #ifdef __x86_64__
     if (m.width * bytes >= WIDE_BYTES && th_has_avx2()) {
@@ -239,7 +239,7 @@ SPECIALIZED move_elements_of(int bytes, move m)
     else if (to_rows && m.from.across == 0)
         move_rows(true, bytes, m);
     else if (to_rows && m.from.down == bytes && th_min(m.width, m.height) * bytes >= VECTOR_BYTES)
-        transpose_somehow(bytes, m);
+        transpose_by_widest(bytes, m);
     else
         move_singly(bytes, m);
 }

@@ -48,20 +48,13 @@ TH_AVX512 TH_INLINE __m512 load_halves(const float *from, int64_t apart)
 /* Transposes the square of words in each half of the vectors. */
 TH_AVX512 TH_INLINE void transpose_halves(__m512 v[TH_VECTOR])
 {
-    __m512 pairs[TH_VECTOR], fours[TH_VECTOR];
-    TH_UNROLLED (i, 4) {
-        pairs[2 * i] = _mm512_unpacklo_ps(v[2 * i], v[2 * i + 1]);
-        pairs[2 * i + 1] = _mm512_unpackhi_ps(v[2 * i], v[2 * i + 1]);
-    }
-    TH_UNROLLED (i, 4) {
-        const int top = i / 2 * 4 + i % 2;
-        fours[2 * i] = _mm512_shuffle_ps(pairs[top], pairs[top + 2], 0x44);
-        fours[2 * i + 1] = _mm512_shuffle_ps(pairs[top], pairs[top + 2], 0xEE);
-    }
+    TH_TRANSPOSE_QUARTERS(_mm512, v);
     const __m512i early = _mm512_setr_epi64(0, 1, 8, 9, 4, 5, 12, 13), late = early + 2;
-    TH_UNROLLED (i, TH_VECTOR)
-        v[i] =
-            (__m512)_mm512_permutex2var_epi64((__m512i)fours[i % 4], i < 4 ? early : late, (__m512i)fours[i % 4 + 4]);
+    TH_UNROLLED (i, 4) {
+        const __m512i top = (__m512i)v[i], bottom = (__m512i)v[i + 4];
+        v[i] = (__m512)_mm512_permutex2var_epi64(top, early, bottom);
+        v[i + 4] = (__m512)_mm512_permutex2var_epi64(top, late, bottom);
+    }
 }
 
 /* For a multiple of TH_VECTOR lanes, with a vector or more of each. Narrow elements go two to a word. */
@@ -72,13 +65,12 @@ TH_AVX512 TH_INLINE void deinterleave_wide_as(th_type type, char *to, int64_t ga
     for (int64_t lane = 0; lane < lanes; lane += TH_VECTOR) {
         for (int64_t next = 0; next < count; next += step) {
             const int64_t i = th_min(next, count - step);
-            const float *row = from + i * pitch + lane;
             __m512 v[TH_VECTOR];
             TH_UNROLLED (k, TH_VECTOR) {
+                const float *row = from + (i + (type == TH_Float ? k : 2 * k)) * pitch + lane;
                 v[k] = load_halves(row, apart);
                 if (type != TH_Float)
-                    v[k] = (__m512)th_narrow_in_turn(type, v[k], load_halves(row += pitch, apart));
-                row += pitch;
+                    v[k] = (__m512)th_narrow_in_turn(type, v[k], load_halves(row + pitch, apart));
             }
             transpose_halves(v);
             TH_UNROLLED (k, TH_VECTOR)

@@ -77,24 +77,24 @@ TH_AVX2 TH_INLINE void th_store_lanes(th_type type, void *array, int64_t at, th_
     }
 }
 
-/* Transposes the four squares of 4 x 4, each where it is. */
-TH_AVX2 TH_INLINE void th_transpose_quarters(th_lanes v[TH_VECTOR])
-{
-    th_lanes pairs[TH_VECTOR];
-    TH_UNROLLED (i, 4) {
-        pairs[2 * i] = _mm256_unpacklo_ps(v[2 * i], v[2 * i + 1]);
-        pairs[2 * i + 1] = _mm256_unpackhi_ps(v[2 * i], v[2 * i + 1]);
-    }
-    TH_UNROLLED (i, 4) {
-        const int from = i / 2 * 4 + i % 2;
-        v[2 * i] = _mm256_shuffle_ps(pairs[from], pairs[from + 2], 0x44);
-        v[2 * i + 1] = _mm256_shuffle_ps(pairs[from], pairs[from + 2], 0xEE);
-    }
-}
+/* Transposes each square of 4 x 4 in TH_VECTOR vectors, where it is. `mm` begins the intrinsics of their width. */
+#define TH_TRANSPOSE_QUARTERS(mm, v)                                            \
+    do {                                                                        \
+        __typeof__(*(v)) pairs[TH_VECTOR];                                      \
+        TH_UNROLLED (i, 4) {                                                    \
+            pairs[2 * i] = mm##_unpacklo_ps((v)[2 * i], (v)[2 * i + 1]);        \
+            pairs[2 * i + 1] = mm##_unpackhi_ps((v)[2 * i], (v)[2 * i + 1]);    \
+        }                                                                       \
+        TH_UNROLLED (i, 4) {                                                    \
+            const int top = i / 2 * 4 + i % 2;                                  \
+            (v)[2 * i] = mm##_shuffle_ps(pairs[top], pairs[top + 2], 0x44);     \
+            (v)[2 * i + 1] = mm##_shuffle_ps(pairs[top], pairs[top + 2], 0xEE); \
+        }                                                                       \
+    } while (0)
 
 TH_AVX2 TH_INLINE void th_transpose_lanes(th_lanes v[TH_VECTOR])
 {
-    th_transpose_quarters(v);
+    TH_TRANSPOSE_QUARTERS(_mm256, v);
     TH_UNROLLED (i, 4) {
         const th_lanes top = v[i];
         v[i] = _mm256_permute2f128_ps(top, v[i + 4], 0x20);
@@ -116,7 +116,7 @@ TH_AVX2 TH_INLINE void th_load_columns(th_type type, const void *array, int64_t 
         const float *left = (const float *)array + at + i / 4 * 4;
         v[i] = _mm256_loadu2_m128(left + th_min(i % 4 + 4, rows - 1) * gap, left + th_min(i % 4, rows - 1) * gap);
     }
-    th_transpose_quarters(v);
+    TH_TRANSPOSE_QUARTERS(_mm256, v);
 }
 
 #endif
