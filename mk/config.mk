@@ -22,6 +22,8 @@ INCLUDES := -I. -Iinclude -Ilib
 # Every typed tensor is handed to the core as one struct, hence no strict aliasing.
 C_FLAGS := -std=c11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-strict-aliasing -fwrapv -fno-math-errno \
 	-fno-trapping-math -fopenmp $(WARNINGS) $(INCLUDES)
+# For code that checks arguments and calls kernels. These passes take a third of its compiling, and gain it nothing.
+GLUE_FLAGS := $(if $(IS_CLANG),,-fno-inline-functions -fno-schedule-insns2 -fno-tree-vectorize)
 
 BLAS_LIBS ?= $(shell pkg-config --libs openblas 2>/dev/null)
 BLAS_FLAGS := $(if $(BLAS_LIBS),-DTH_HAVE_BLAS -DTH_HAVE_LAPACK)

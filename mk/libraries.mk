@@ -24,7 +24,9 @@ $(OBJ)/lib/%.c.o: lib/%.c
 	$(call compile,$(CC) $(C_FLAGS) $(BLAS_FLAGS) $(CFLAGS) $(EXTRA_FLAGS),$<)
 $(OBJ)/lib/THC/%.c.o %/lib/flavour/THC.c.o: EXTRA_FLAGS = $(CUDA_INCLUDES)
 # GCC's vectoriser may pass a value through an MMX register and leave it in use, which turns a caller's long doubles to NaN.
-GCC_KERNEL_FLAGS := -fvect-cost-model=dynamic $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),-mno-mmx)
+# An x86 reorders instructions for itself, so scheduling them only slows the build.
+X86_KERNEL_FLAGS := -mno-mmx -fno-schedule-insns2
+GCC_KERNEL_FLAGS := -fvect-cost-model=dynamic $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),$(X86_KERNEL_FLAGS))
 $(OBJ)/lib/TH/kernels/%.c.o: EXTRA_FLAGS = -ftree-vectorize $(if $(IS_CLANG),,$(GCC_KERNEL_FLAGS))
 # These spend their time on polynomials and sums of products, which a fused multiply-add makes faster and more exact.
 FUSING_KERNELS := attention batch_norm cross_entropy logsumexp panel_attention slices small_product
@@ -36,9 +38,9 @@ $(LANE_KERNELS:%=$(OBJ)/lib/TH/kernels/%.c.o): C_FLAGS += $(if $(IS_CLANG),,-fpe
 $(OBJ)/lib/TH/kernels/map.c.o: C_FLAGS += $(if $(IS_CLANG),,-funroll-loops --param max-unroll-times=2)
 
 $(OBJ)/TH/lib/%.c.o: lib/%.c
-	$(call compile,$(CC) $(C_FLAGS) $(BLAS_FLAGS) $(CFLAGS) -DIN_THC=0 -DGENERIC='"$<"',lib/THC/generic/instantiate.c)
+	$(call compile,$(CC) $(C_FLAGS) $(BLAS_FLAGS) $(GLUE_FLAGS) $(CFLAGS) -DIN_THC=0 -DGENERIC='"$<"',lib/THC/generic/instantiate.c)
 $(OBJ)/THC/lib/%.c.o: lib/%.c
-	$(call compile,$(CC) $(C_FLAGS) $(CUDA_INCLUDES) $(CFLAGS) -DIN_THC=1 -DGENERIC='"$<"',lib/THC/generic/instantiate.c)
+	$(call compile,$(CC) $(C_FLAGS) $(CUDA_INCLUDES) $(GLUE_FLAGS) $(CFLAGS) -DIN_THC=1 -DGENERIC='"$<"',lib/THC/generic/instantiate.c)
 
 $(KERNEL_OBJ)/lib/%.cu.o: lib/%.cu
 	$(call compile,$(NVCC) $(NVCC_FLAGS),$<)
