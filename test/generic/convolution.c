@@ -249,6 +249,15 @@ TYPED_TEST(one_tap_widens_a_few_channels_to_many)
     }
 }
 
+/* Some CPUs take 32 filters at a time, and eight windows or four, if that leaves work for every thread. */
+TYPED_TEST(panels_of_filters_have_every_remainder)
+{
+    const THConvolution grouped = {{1, 1}, {1, 1}, {1, 1}, .groups = 2};
+    for (int trial = 0; trial < 16; trial++)
+        TYPED(check_arranged)
+        (grouped, 1, 3, 17 + 3 * trial, SHAPE(1, 16 + trial), SHAPE(3, 3), DENSE, trial % 4, EXACT);
+}
+
 /* Some CPUs take up to four windows of a row together. An output's padding leaves room for more than there are. */
 TYPED_TEST(depthwise_rows_of_any_length_with_the_channels_last)
 {

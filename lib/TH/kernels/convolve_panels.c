@@ -18,8 +18,9 @@ typedef struct {
     const struct th_convolve *problem;
     th_boxes boxes;
     int32_t *starts, *distances; /* the latter for each weight of a filter, or pair of them */
-    int64_t part;                /* of the depth, for each panel */
-    int64_t pair_gap;            /* between a filter's weights for neighbouring channels, if they are paired; else 0 */
+    int64_t width;
+    int64_t part;     /* of the depth, for each panel */
+    int64_t pair_gap; /* between a filter's weights for neighbouring channels, if they are paired; else 0 */
 } job;
 
 static void convolve_item(const void *context, int64_t n, int64_t previous, float *copy)
@@ -27,8 +28,8 @@ static void convolve_item(const void *context, int64_t n, int64_t previous, floa
     const job *j = context;
     const struct th_convolve *p = j->problem;
     const int64_t depth = p->channels * p->sliding.taps, terms = j->pair_gap ? 2 : 1;
-    float *panel = copy + j->boxes.floats, *sums = panel + MOST_DEPTH * TH_PANEL;
-    const th_panel_item item = th_item_at(p, n, previous);
+    float *panel = copy + j->boxes.floats, *sums = panel + MOST_DEPTH * j->width;
+    const th_panel_item item = th_item_at(p, j->width, n, previous);
     const th_box box = th_box_at(&j->boxes, item.box);
     if (item.is_new_box)
         th_copy_box(&j->boxes, &box, item.group * p->channels, p->channels, copy);
@@ -40,13 +41,13 @@ static void convolve_item(const void *context, int64_t n, int64_t previous, floa
         if (j->pair_gap)
             th_pair_rows(panel, count, j->pair_gap);
         th_multiply_filters(&(th_filter_product){copy, j->starts, j->distances + k / terms, box.size[0] * box.windows,
-                                                 count / terms, panel, k == 0 ? item.bias : NULL, sums,
+                                                 count / terms, item.width, panel, k == 0 ? item.bias : NULL, sums,
                                                  j->pair_gap > 0});
     }
     for (int64_t image = 0; image < box.size[0]; image++) {
         const int64_t plane = (box.first[0] + image) * p->groups * p->filter_count + item.filter;
         th_deinterleave(p->type, p->features, plane * p->sliding.windows + box.window, p->sliding.windows, item.filters,
-                        box.windows, sums + image * box.windows * TH_PANEL, TH_PANEL);
+                        box.windows, sums + image * box.windows * item.width, item.width);
     }
 }
 
@@ -83,7 +84,7 @@ THStatus th_convolve_by_panels(th_call *call, const struct th_convolve *p, bool 
     if (!*done)
         return TH_OK;
 
-    const int64_t depth = p->channels * s.taps, count = th_count_items(p, b), cost = b->windows * (depth + TH_PANEL);
+    const int64_t depth = p->channels * s.taps;
     TH_TRY(th_host_scratch(call, b->windows + depth + s.taps, sizeof *j.starts, &j.starts));
     j.distances = j.starts + b->windows;
     int32_t *taps = j.distances + depth;
@@ -93,7 +94,10 @@ THStatus th_convolve_by_panels(th_call *call, const struct th_convolve *p, bool 
         for (int32_t c = 0; c < p->channels; c++)
             j.distances[p->channels_last.filters ? tap * p->channels + c : c * s.taps + tap] = taps[tap] + c;
     plan_parts(&j, depth);
-    return th_for_each_item(call, count, cost, b->floats + (MOST_DEPTH + b->windows) * TH_PANEL, convolve_item, &j);
+    j.width = j.pair_gap ? TH_PANEL : th_panel_width(p, b);
+    const int64_t cost = b->windows * (depth + TH_PANEL) * j.width / TH_PANEL;
+    return th_for_each_item(call, th_count_items(p, b, j.width), cost, b->floats + (MOST_DEPTH + b->windows) * j.width,
+                            convolve_item, &j);
 }
 
 #endif

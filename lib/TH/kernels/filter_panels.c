@@ -1,49 +1,58 @@
 #include "TH/kernels/filter_panels.h"
 
+#include "TH/THGeneral.h"
 #include "TH/kernels/pairs.h"
 
 #ifdef TH_HAVE_LANES
 
 /* Multiplies the rows up to `end`, ROWS at a time with their sums in registers. Unless RAGGED, ROWS divides them. */
-#define DEFINE_TILES(name, TARGET, ROWS, RAGGED, vector, mm, add)                                                    \
-    TARGET static void name(const th_filter_product *product, int64_t row, int64_t end)                              \
-    {                                                                                                                \
-        enum { WIDTH = sizeof(vector) / sizeof(float), VECTORS = TH_PANEL / WIDTH };                                 \
-        for (const th_filter_product p = *product; row < end; row += ROWS) {                                         \
-            const int64_t count = RAGGED ? end - row : ROWS;                                                         \
-            const float *in[ROWS], *weights = p.panel;                                                               \
-            vector sums[ROWS][VECTORS];                                                                              \
-            TH_UNROLLED (r, ROWS) {                                                                                  \
-                in[r] = p.base + p.starts[row + (r < count ? r : 0)];                                                \
-                __asm__("" : "+r"(in[r])); /* or GCC keeps it in two parts */                                        \
-                TH_UNROLLED (v, VECTORS)                                                                             \
-                    sums[r][v] = mm##_setzero_ps();                                                                  \
-            }                                                                                                        \
-            _Pragma("GCC unroll 2") for (int64_t k = 0; k < p.depth; k++, weights += TH_PANEL) TH_UNROLLED (r, ROWS) \
-                TH_UNROLLED (v, VECTORS) sums[r][v] =                                                                \
-                    add(mm##_set1_ps(in[r][p.distances[k]]), mm##_loadu_ps(weights + v * WIDTH), sums[r][v]);        \
-            float *out = p.sums + row * TH_PANEL;                                                                    \
-            const float *old = p.bias ? p.bias : out;                                                                \
-            TH_UNROLLED (r, ROWS) {                                                                                  \
-                TH_UNROLLED (v, VECTORS)                                                                             \
-                    if (r < count)                                                                                   \
-                        mm##_storeu_ps(out + r * TH_PANEL + v * WIDTH, sums[r][v] + mm##_loadu_ps(old + v * WIDTH)); \
-                old += p.bias ? 0 : TH_PANEL;                                                                        \
-            }                                                                                                        \
-        }                                                                                                            \
+#define DEFINE_TILES(name, TARGET, PANEL, ROWS, RAGGED, vector, mm, add)                                            \
+    TARGET static void name(const th_filter_product *product, int64_t row, int64_t end)                             \
+    {                                                                                                               \
+        enum { WIDTH = sizeof(vector) / sizeof(float), VECTORS = (PANEL) / WIDTH };                                 \
+        for (const th_filter_product p = *product; row < end; row += ROWS) {                                        \
+            const int64_t count = RAGGED ? end - row : ROWS;                                                        \
+            const float *in[ROWS], *weights = p.panel;                                                              \
+            vector sums[ROWS][VECTORS];                                                                             \
+            TH_UNROLLED (r, ROWS) {                                                                                 \
+                in[r] = p.base + p.starts[row + (r < count ? r : 0)];                                               \
+                __asm__("" : "+r"(in[r])); /* or GCC keeps it in two parts */                                       \
+                TH_UNROLLED (v, VECTORS)                                                                            \
+                    sums[r][v] = mm##_setzero_ps();                                                                 \
+            }                                                                                                       \
+            _Pragma("GCC unroll 2") for (int64_t k = 0; k < p.depth; k++, weights += (PANEL)) TH_UNROLLED (r, ROWS) \
+                TH_UNROLLED (v, VECTORS) sums[r][v] =                                                               \
+                    add(mm##_set1_ps(in[r][p.distances[k]]), mm##_loadu_ps(weights + v * WIDTH), sums[r][v]);       \
+            float *out = p.sums + row * (PANEL);                                                                    \
+            const float *old = p.bias ? p.bias : out;                                                               \
+            TH_UNROLLED (r, ROWS) {                                                                                 \
+                TH_UNROLLED (v, VECTORS)                                                                            \
+                    if (r < count)                                                                                  \
+                        mm##_storeu_ps(out + r * (PANEL) + v * WIDTH, sums[r][v] + mm##_loadu_ps(old + v * WIDTH)); \
+                old += p.bias ? 0 : (PANEL);                                                                        \
+            }                                                                                                       \
+        }                                                                                                           \
     }
 
-DEFINE_TILES(multiply_sixes, TH_AVX2, 6, false, __m256, _mm256, _mm256_fmadd_ps)
-DEFINE_TILES(multiply_fives, TH_AVX2, 5, false, __m256, _mm256, _mm256_fmadd_ps)
-DEFINE_TILES(multiply_fours, TH_AVX2, 4, true, __m256, _mm256, _mm256_fmadd_ps)
-DEFINE_TILES(multiply_wide, TH_AVX512, 8, true, __m512, _mm512, _mm512_fmadd_ps)
-DEFINE_TILES(multiply_pairs, TH_PAIRS, 10, true, __m512, _mm512, th_add_pairs)
+DEFINE_TILES(multiply_sixes, TH_AVX2, TH_PANEL, 6, false, __m256, _mm256, _mm256_fmadd_ps)
+DEFINE_TILES(multiply_fives, TH_AVX2, TH_PANEL, 5, false, __m256, _mm256, _mm256_fmadd_ps)
+DEFINE_TILES(multiply_fours, TH_AVX2, TH_PANEL, 4, true, __m256, _mm256, _mm256_fmadd_ps)
+DEFINE_TILES(multiply_eights, TH_AVX512, TH_PANEL, 8, true, __m512, _mm512, _mm512_fmadd_ps)
+DEFINE_TILES(multiply_wide_eights, TH_AVX512, TH_WIDE_PANEL, 8, true, __m512, _mm512, _mm512_fmadd_ps)
+DEFINE_TILES(multiply_wide_fours, TH_AVX512, TH_WIDE_PANEL, 4, true, __m512, _mm512, _mm512_fmadd_ps)
+DEFINE_TILES(multiply_pairs, TH_PAIRS, TH_PANEL, 10, true, __m512, _mm512, th_add_pairs)
 
 /* A tile of few rows waits for its own sums, so what sixes would leave over is made up by fives. */
 void th_multiply_filters(const th_filter_product *p)
 {
+    if (p->width == TH_WIDE_PANEL) {
+        const int64_t in_eights = p->rows % 8 > 4 ? p->rows : p->rows - p->rows % 8;
+        multiply_wide_eights(p, 0, in_eights);
+        multiply_wide_fours(p, in_eights, p->rows);
+        return;
+    }
     if (th_has_avx512()) {
-        (p->is_paired ? multiply_pairs : multiply_wide)(p, 0, p->rows);
+        (p->is_paired ? multiply_pairs : multiply_eights)(p, 0, p->rows);
         return;
     }
     const int64_t fives = (6 - p->rows % 6) % 6, in_sixes = p->rows - 5 * fives;
@@ -55,18 +64,27 @@ void th_multiply_filters(const th_filter_product *p)
     multiply_fives(p, in_sixes, p->rows);
 }
 
-int64_t th_count_items(const struct th_convolve *p, const th_boxes *boxes)
+int64_t th_count_items(const struct th_convolve *p, const th_boxes *boxes, int64_t width)
 {
-    return boxes->count * p->groups * th_ceil_div(p->filter_count, TH_PANEL);
+    return boxes->count * p->groups * th_ceil_div(p->filter_count, width);
 }
 
-th_panel_item th_item_at(const struct th_convolve *p, int64_t number, int64_t previous)
+/* With one vector to a row, each product needs a load, and those run out first. But threads must not go idle. */
+int64_t th_panel_width(const struct th_convolve *p, const th_boxes *boxes)
 {
-    const int64_t panels = th_ceil_div(p->filter_count, TH_PANEL), filter = number % panels * TH_PANEL;
+    const int64_t threads = THGetNumThreads(), items = th_count_items(p, boxes, TH_WIDE_PANEL);
+    const bool shares_well = 4 * items >= 3 * th_ceil_div(items, threads) * threads;
+    return th_has_avx512() && p->filter_count > TH_PANEL && shares_well ? TH_WIDE_PANEL : TH_PANEL;
+}
+
+th_panel_item th_item_at(const struct th_convolve *p, int64_t width, int64_t number, int64_t previous)
+{
+    const int64_t panels = th_ceil_div(p->filter_count, width), filter = number % panels * width;
     th_panel_item item = {number / panels / p->groups, number / panels % p->groups,
                           .is_new_box = previous < 0 || previous / panels != number / panels};
     item.filter = item.group * p->filter_count + filter;
-    item.filters = th_min(TH_PANEL, p->filter_count - filter);
+    item.filters = th_min(width, p->filter_count - filter);
+    item.width = item.filters > TH_PANEL ? TH_WIDE_PANEL : TH_PANEL;
     if (p->bias)
         th_converter(TH_Float, p->type)(item.bias, 1, p->bias + item.filter * th_width(p->type), 1, item.filters);
     return item;
@@ -94,9 +112,9 @@ void th_fill_panel(const struct th_convolve *p, const th_panel_item *item, int64
 {
     const int64_t depth = p->channels * p->sliding.taps;
     const th_array filters = {p->type, p->filters, p->groups * p->filter_count * depth};
-    if (item->filters <= TH_VECTOR)
-        memset(panel, 0, count * TH_PANEL * sizeof *panel);
-    th_interleave(&filters, item->filter * depth + first, depth, item->filters, count, panel, TH_PANEL);
+    if (item->filters <= item->width - TH_VECTOR)
+        memset(panel, 0, count * item->width * sizeof *panel);
+    th_interleave(&filters, item->filter * depth + first, depth, item->filters, count, panel, item->width);
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* A panel is the weights of TH_PANEL filters as floats, with the filters last. */
+/* A panel is the weights of some filters as floats, with the filters last. Its width does not change any sum. */
 #pragma once
 
 #include "TH/kernels/boxes.h"
@@ -6,13 +6,13 @@
 
 #ifdef TH_HAVE_LANES
 
-enum { TH_PANEL = 2 * TH_VECTOR };
+enum { TH_PANEL = 2 * TH_VECTOR, TH_WIDE_PANEL = 2 * TH_WIDE };
 
 /* Adds base[starts[row] + distances[k]] * panel[k][lane], summed over k, to sums[row][lane]. */
 typedef struct {
     const float *base;
     const int32_t *starts, *distances;
-    int64_t rows, depth;
+    int64_t rows, depth, width;
     const float *panel;
     const float *bias; /* if not NULL, it replaces each row of the sums first */
     float *sums;
@@ -24,11 +24,14 @@ void th_multiply_filters(const th_filter_product *product);
 typedef struct {
     int64_t box, group;
     int64_t filter, filters; /* the first among those of all groups, and how many of the panel's are real */
-    bool is_new_box;         /* or a new group: whether the copy of the item before will not do */
-    float bias[TH_PANEL];
+    int64_t width;
+    bool is_new_box; /* or a new group: whether the copy of the item before will not do */
+    float bias[TH_WIDE_PANEL];
 } th_panel_item;
-int64_t th_count_items(const struct th_convolve *p, const th_boxes *boxes);
-th_panel_item th_item_at(const struct th_convolve *p, int64_t number, int64_t previous);
+/* Of all panels but a group's last, which may be narrower. A wide one cannot be paired. */
+int64_t th_panel_width(const struct th_convolve *p, const th_boxes *boxes);
+int64_t th_count_items(const struct th_convolve *p, const th_boxes *boxes, int64_t width);
+th_panel_item th_item_at(const struct th_convolve *p, int64_t width, int64_t number, int64_t previous);
 
 th_boxes th_boxes_of_images(const struct th_convolve *p);
 /* Pointwise windows as one row, which is cut more evenly and copied in longer runs. Others stay as they are. */

@@ -17,14 +17,14 @@ enum {
     MOST_FLOATS = 1 << 19,
     MOST_RANGE = 100, /* of the sizes of a tile's windows */
     PART = 64,        /* channels that are multiplied at once */
-    /* From one point to the next. The extra cache line keeps the points from sharing a set. */
-    FILTERS_PITCH = (PART + 1) * TH_PANEL,
 };
 
 typedef struct {
     const struct th_convolve *problem;
     th_boxes boxes;
-    int64_t tiles_pitch, sums_pitch; /* likewise */
+    int64_t width; /* of a panel */
+    /* From one point to the next. An odd number of cache lines keeps the points from sharing a set. */
+    int64_t tiles_pitch, filters_pitch, sums_pitch;
     int32_t starts[MOST_TILES], rows[MOST_TILES], distances[PART];
     bool *is_sound; /* until a thread finds data that the method would spoil */
 } job;
@@ -34,9 +34,9 @@ typedef struct {
     float *copy;
     float *tiles;   /* parts x points x tiles x PART */
     float *panel;   /* a part of the filters */
-    float *filters; /* points x PART x TH_PANEL */
-    float *sums;    /* points x tiles x TH_PANEL */
-    float *strip;   /* TILE rows of results x TH_PANEL */
+    float *filters; /* points x PART x width */
+    float *sums;    /* points x tiles x width */
+    float *strip;   /* TILE rows of results x width */
 } room;
 
 /* The transforms along one axis read and write vectors that are some floats apart. */
@@ -141,11 +141,13 @@ TH_AVX2 static bool transform_tiles(const job *j, const room *r, const th_box *b
     return true;
 }
 
-TH_AVX2 static void transform_filters(const struct th_convolve *p, const room *r, const th_panel_item *item,
-                                      int64_t channel, int64_t count)
+TH_AVX2 static void transform_filters(const job *j, const room *r, const th_panel_item *item, int64_t channel,
+                                      int64_t count)
 {
+    const struct th_convolve *p = j->problem;
+    const int64_t width = item->width, pitch = j->filters_pitch;
     const bool last = p->channels_last.filters;
-    const int64_t across = (last ? count : 1) * TH_PANEL, next = (last ? 1 : TAPS * TAPS) * TH_PANEL;
+    const int64_t across = (last ? count : 1) * width, next = (last ? 1 : TAPS * TAPS) * width;
     if (last) {
         for (int tap = 0; tap < TAPS * TAPS; tap++)
             th_fill_panel(p, item, tap * p->channels + channel, count, r->panel + tap * across);
@@ -153,30 +155,31 @@ TH_AVX2 static void transform_filters(const struct th_convolve *p, const room *r
         th_fill_panel(p, item, channel * TAPS * TAPS, count * TAPS * TAPS, r->panel);
     }
     for (int64_t c = 0; c < count; c++) {
-        for (int lane = 0; lane < TH_PANEL; lane += TH_VECTOR) {
+        for (int lane = 0; lane < width; lane += TH_VECTOR) {
             const float *from = r->panel + c * next + lane;
-            float *to = r->filters + c * TH_PANEL + lane;
-            BOTH_WAYS(taps_to_points, TAPS, SIDE, from, TAPS * across, across, to, SIDE * FILTERS_PITCH, FILTERS_PITCH);
+            float *to = r->filters + c * width + lane;
+            BOTH_WAYS(taps_to_points, TAPS, SIDE, from, TAPS * across, across, to, SIDE * pitch, pitch);
         }
     }
 }
 
 /* Turns `count` tiles side by side into the strip. Returns whether all their results are finite. */
-TH_AVX2 static bool transform_sums(const job *j, const float *sums, int64_t count, const float *bias, float *strip)
+TH_AVX2 static bool transform_sums(const job *j, const float *sums, int64_t count, const th_panel_item *item,
+                                   float *strip)
 {
-    const int64_t down = count * TILE * TH_PANEL, pitch = j->sums_pitch;
+    const int64_t width = item->width, down = count * TILE * width, pitch = j->sums_pitch;
     th_lanes marks = {0};
     for (int64_t tile = 0; tile < count; tile++) {
-        for (int lane = 0; lane < TH_PANEL; lane += TH_VECTOR) {
+        for (int lane = 0; lane < width; lane += TH_VECTOR) {
             th_lanes scaled[TILE * TILE];
-            const th_lanes offset = _mm256_loadu_ps(bias + lane);
-            const float *from = sums + tile * TH_PANEL + lane;
-            float *to = strip + tile * TILE * TH_PANEL + lane;
+            const th_lanes offset = _mm256_loadu_ps(item->bias + lane);
+            const float *from = sums + tile * width + lane;
+            float *to = strip + tile * TILE * width + lane;
             BOTH_WAYS(points_to_results, SIDE, TILE, from, SIDE * pitch, pitch, (float *)scaled, TILE * TH_VECTOR,
                       TH_VECTOR);
             for (int i = 0; i < TILE * TILE; i++) {
                 marks = th_mark_non_finite(marks, scaled[i]);
-                _mm256_storeu_ps(to + i / TILE * down + i % TILE * TH_PANEL, scaled[i] / (SCALE * SCALE) + offset);
+                _mm256_storeu_ps(to + i / TILE * down + i % TILE * width, scaled[i] / (SCALE * SCALE) + offset);
             }
         }
     }
@@ -191,12 +194,12 @@ static void write_results(const job *j, const room *r, const th_box *box, const 
     for (int64_t strip = 0; strip < box->size[0] * box->size[2]; strip++) {
         const int64_t image = box->first[0] + strip / box->size[2], top = (box->first[2] + strip % box->size[2]) * TILE;
         const int64_t plane = image * p->groups * p->filter_count + item->filter;
-        if (!transform_sums(j, r->sums + strip * tiles * TH_PANEL, tiles, item->bias, r->strip))
+        if (!transform_sums(j, r->sums + strip * tiles * item->width, tiles, item, r->strip))
             __atomic_store_n(j->is_sound, false, __ATOMIC_RELAXED);
         for (int64_t y = 0; y < th_min(TILE, height - top); y++)
             th_deinterleave(p->type, p->features, (plane * height + top + y) * width + left, height * width,
-                            item->filters, th_min(tiles * TILE, width - left), r->strip + y * tiles * TILE * TH_PANEL,
-                            TH_PANEL);
+                            item->filters, th_min(tiles * TILE, width - left),
+                            r->strip + y * tiles * TILE * item->width, item->width);
     }
 }
 
@@ -208,10 +211,10 @@ static int64_t lay_out(const job *j, float *floats, room *r)
         int64_t count;
     } parts[] = {{&r->copy, j->boxes.floats},
                  {&r->tiles, th_ceil_div(j->problem->channels, PART) * POINTS * j->tiles_pitch},
-                 {&r->panel, PART * TAPS * TAPS * TH_PANEL},
-                 {&r->filters, POINTS * FILTERS_PITCH},
+                 {&r->panel, PART * TAPS * TAPS * j->width},
+                 {&r->filters, POINTS * j->filters_pitch},
                  {&r->sums, POINTS * j->sums_pitch},
-                 {&r->strip, j->boxes.windows * TILE * TILE * TH_PANEL}};
+                 {&r->strip, j->boxes.windows * TILE * TILE * j->width}};
     int64_t total = 0;
     for (int i = 0; i < TH_COUNT_OF(parts); total += parts[i++].count)
         *parts[i].part = floats ? floats + total : NULL;
@@ -220,14 +223,14 @@ static int64_t lay_out(const job *j, float *floats, room *r)
 
 static void convolve_item(const void *context, int64_t n, int64_t previous, float *floats)
 {
-    static const float zeros[TH_PANEL];
+    static const float zeros[TH_WIDE_PANEL];
     const job *j = context;
     const struct th_convolve *p = j->problem;
     if (!__atomic_load_n(j->is_sound, __ATOMIC_RELAXED))
         return;
     room r;
     lay_out(j, floats, &r);
-    const th_panel_item item = th_item_at(p, n, previous);
+    const th_panel_item item = th_item_at(p, j->width, n, previous);
     const th_box box = th_box_at(&j->boxes, item.box);
     const int64_t tiles = box.size[0] * box.windows;
     if (item.is_new_box) {
@@ -239,11 +242,11 @@ static void convolve_item(const void *context, int64_t n, int64_t previous, floa
     }
     for (int64_t c = 0; c < p->channels; c += PART) {
         const int64_t count = th_min(PART, p->channels - c);
-        transform_filters(p, &r, &item, c, count);
+        transform_filters(j, &r, &item, c, count);
         for (int point = 0; point < POINTS; point++)
-            th_multiply_filters(&(th_filter_product){r.tiles + (c / PART * POINTS + point) * j->tiles_pitch, j->rows,
-                                                     j->distances, tiles, count, r.filters + point * FILTERS_PITCH,
-                                                     c == 0 ? zeros : NULL, r.sums + point * j->sums_pitch, false});
+            th_multiply_filters(&(th_filter_product){
+                r.tiles + (c / PART * POINTS + point) * j->tiles_pitch, j->rows, j->distances, tiles, count, item.width,
+                r.filters + point * j->filters_pitch, c == 0 ? zeros : NULL, r.sums + point * j->sums_pitch, false});
     }
     write_results(j, &r, &box, &item);
 }
@@ -275,14 +278,16 @@ THStatus th_convolve_by_winograd(th_call *call, const struct th_convolve *p, boo
     if (!*done)
         return TH_OK;
 
-    j.tiles_pitch = b->windows * PART + TH_PANEL;
-    j.sums_pitch = (b->windows | 1) * TH_PANEL;
+    j.width = th_panel_width(p, b);
+    j.tiles_pitch = th_pitch_of_lanes(b->windows * PART);
+    j.filters_pitch = th_pitch_of_lanes(PART * j.width);
+    j.sums_pitch = th_pitch_of_lanes(b->windows * j.width);
     th_list_windows(b, j.starts);
     for (int tile = 0; tile < MOST_TILES; tile++)
         j.rows[tile] = tile * PART;
     for (int c = 0; c < PART; c++)
         j.distances[c] = c;
-    const int64_t count = th_count_items(p, b), cost = POINTS * b->windows * p->channels;
+    const int64_t count = th_count_items(p, b, j.width), cost = POINTS * b->windows * p->channels;
     return th_for_each_item(call, count, cost, lay_out(&j, NULL, &(room){0}), convolve_item, &j);
 }
 
