@@ -86,14 +86,14 @@ static void copy_pairs(const struct th_product *p, block at, th_columns copy)
 }
 
 /* The strip of a for the rows of a block from `row`, and the depth from `start`. Past either end it has no data. */
-TH_INLINE th_strip strip_at(const job *j, block at, int64_t row, int64_t start)
+TH_INLINE th_strip strip_at(const job *j, block at, int64_t height, int64_t row, int64_t start)
 {
     const struct th_product *p = j->problem;
     if (start >= p->depth)
         return (th_strip){.data = NULL};
     return (th_strip){p->type,
                       corner(p->type, p->a, (block){.batch = at.batch, .top = at.top + row, .left = start}),
-                      th_min(TH_LANES, at.rows - row),
+                      th_min(height, at.rows - row),
                       th_min(j->depth, p->depth - start),
                       p->a.row_stride,
                       p->a.column_stride};
@@ -102,7 +102,7 @@ TH_INLINE th_strip strip_at(const job *j, block at, int64_t row, int64_t start)
 static void multiply_block(const job *j, block at, float *panel)
 {
     const struct th_product *p = j->problem;
-    float *copy = panel + j->depth * TH_LANES;
+    float *copy = panel + j->depth * TH_MOST_LANES;
     const th_columns sums = j->sum_floats ? (th_columns){copy + j->copy_floats, at.rows}
                                           : (th_columns){(float *)corner(TH_Float, p->c, at), p->c.column_stride};
     th_panel_product step = {.columns = at.columns, .alpha = p->alpha.f, .beta = p->beta.f};
@@ -117,7 +117,8 @@ static void multiply_block(const job *j, block at, float *panel)
     const bool seldom_read = is_floats_by_columns(p, p->a) && at.columns <= FEW_COLUMNS;
     step.is_paired = th_suits_pairs(p->type) && at.columns > FEW_COLUMNS;
     const bool fetches = p->rows * p->depth > CACHED_ELEMENTS;
-    th_strip strip = strip_at(j, at, 0, 0);
+    const int64_t height = step.is_paired ? TH_LANES : th_highest_panel(at.columns);
+    th_strip strip = strip_at(j, at, height, 0, 0);
     for (int64_t start = 0; start < p->depth; start += j->depth) {
         step.depth = step.is_paired ? th_ceil_div(strip.depth, 2) : strip.depth;
         const block part = {at.batch, start, at.left, strip.depth, at.columns};
@@ -127,17 +128,17 @@ static void multiply_block(const job *j, block at, float *panel)
         else
             (step.is_paired ? copy_pairs : copy_factor)(p, part, b);
         step.b = b.data, step.b_step = 1, step.b_gap = b.gap;
-        for (int64_t row = 0; row < at.rows; row += TH_LANES) {
+        for (int64_t row = 0; row < at.rows; row += height) {
             step.lanes = strip.lanes;
-            step.panel = (th_columns){panel, TH_LANES};
-            if (seldom_read && strip.lanes == TH_LANES)
+            step.panel = (th_columns){panel, strip.lanes > TH_LANES ? TH_MOST_LANES : TH_LANES};
+            if (seldom_read && strip.lanes == step.panel.gap)
                 step.panel = (th_columns){(float *)strip.data, strip.depth_stride};
             else
                 th_pack_panel(step.panel, &strip);
             if (step.is_paired)
                 th_pair_rows(panel, strip.depth, 1);
-            strip = row + TH_LANES < at.rows ? strip_at(j, at, row + TH_LANES, start)
-                                             : strip_at(j, at, 0, start + j->depth);
+            strip = row + height < at.rows ? strip_at(j, at, height, row + height, start)
+                                           : strip_at(j, at, height, 0, start + j->depth);
             if (fetches)
                 step.next = strip;
             step.c = (th_columns){sums.data + row, sums.gap};
@@ -153,7 +154,13 @@ static void multiply_block(const job *j, block at, float *panel)
 
 static int64_t floats_per_thread(const job *j)
 {
-    return th_ceil_div(j->depth * TH_LANES + j->copy_floats + j->sum_floats, TH_LANES) * TH_LANES;
+    return th_ceil_div(j->depth * TH_MOST_LANES + j->copy_floats + j->sum_floats, TH_LANES) * TH_LANES;
+}
+
+/* Two panels may be multiplied as one. */
+static int64_t in_twos(int64_t panels)
+{
+    return panels + panels % 2;
 }
 
 static void multiply_items(const void *context, int64_t first, int64_t end, int thread)
@@ -161,7 +168,8 @@ static void multiply_items(const void *context, int64_t first, int64_t end, int 
     const job *j = context;
     for (int64_t panels = 0; first < end; first += panels) {
         const int64_t top = first % j->down * TH_LANES, left = first / j->down % j->across * j->columns;
-        panels = th_even_part(th_min(end - first, j->down - first % j->down), j->panels);
+        const int64_t rest = th_min(end - first, j->down - first % j->down);
+        panels = th_min(rest, in_twos(th_even_part(rest, j->panels)));
         const block at = {first / j->down / j->across, top, left, th_min(panels * TH_LANES, j->problem->rows - top),
                           th_min(j->columns, j->problem->columns - left)};
         multiply_block(j, at, j->scratch + thread * floats_per_thread(j));
@@ -175,7 +183,7 @@ static void multiply_share(const void *context, int64_t first TH_UNUSED, int64_t
     const int64_t items = j->problem->batches * j->down * j->across;
     multiply_items(j, thread * j->own, (thread + 1) * j->own, thread);
     for (;;) {
-        const int64_t lot = th_max((items - *j->next_shared) / (j->threads + 1), 1);
+        const int64_t lot = in_twos(th_max((items - *j->next_shared) / (j->threads + 1), 1));
         const int64_t start = atomic_fetch_add(j->next_shared, lot);
         if (start >= items)
             return;
@@ -205,15 +213,16 @@ THStatus th_product_by_panels(th_call *call, const struct th_product *problem)
     j.across = th_ceil_div(p->columns, j.columns);
     threads = (int)th_min(threads, strips * j.across);
     /* With few columns the time goes to reading a, which is faster along few rows at once. */
-    j.panels = th_min(MOST_PANELS, th_max(FEW_PANELS, j.columns / 2));
+    j.panels = in_twos(th_min(MOST_PANELS, th_max(FEW_PANELS, j.columns / 2)));
     j.copy_floats = th_gap_for(j.depth) * j.columns;
     j.sum_floats = is_floats_by_columns(p, p->c) ? 0 : th_min(p->rows, j.panels * TH_LANES) * j.columns;
 
     const int mark = call->scratch_count;
     TH_TRY(th_host_scratch(call, threads * floats_per_thread(&j), sizeof *j.scratch, &j.scratch));
     const int64_t share = strips * j.across / threads;
-    atomic_int_fast64_t next_shared = share * 3 / 4 * threads;
-    j.threads = threads, j.own = share * 3 / 4, j.next_shared = &next_shared;
+    j.threads = threads, j.own = share * 3 / 8 * 2;
+    atomic_int_fast64_t next_shared = j.own * threads;
+    j.next_shared = &next_shared;
     const bool is_long = threads > 1 && share * j.columns > LONG_SHARE / p->depth;
     th_run_ranges(strips * j.across, threads, threads, is_long ? multiply_share : multiply_items, &j);
     th_release_scratch(call, mark);

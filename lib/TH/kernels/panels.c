@@ -85,14 +85,15 @@ TH_AVX2 TH_INLINE void pack(th_type type, th_columns panel, th_strip s)
 
 TH_AVX2 void th_pack_panel(th_columns panel, const th_strip *strip)
 {
-    if (strip->type == TH_Float)
-        pack(TH_Float, panel, *strip);
-    else if (strip->type == TH_Half)
-        pack(TH_Half, panel, *strip);
-    else if (strip->type == TH_BFloat16)
-        pack(TH_BFloat16, panel, *strip);
-    else
-        pack(TH_Byte, panel, *strip);
+    for (int64_t first = 0; first < strip->lanes; first += TH_LANES, panel.data += TH_LANES) {
+        th_strip s = *strip;
+        s.data += first * s.lane_stride * width_of(s.type);
+        s.lanes = th_min(TH_LANES, s.lanes - first);
+        if (s.type == TH_Byte)
+            pack(TH_Byte, panel, s);
+        else
+            TH_WITH_LANE_TYPE(s.type, pack, panel, s);
+    }
 }
 
 /* Fetches a strip's runs of adjacent bytes a few cache lines at a time, since a burst would hold up other loads. */
@@ -107,8 +108,10 @@ static fetcher fetcher_of(th_strip s, int64_t turns)
     fetcher f = {.run = s.data};
     if (s.data && s.depth_stride == 1)
         f.runs = s.lanes, f.last = s.depth * width - 1, f.gap = s.lane_stride * width;
-    else if (s.data && s.lane_stride == 1) /* a run begins in the line where that of the last strip ended */
-        f.runs = s.depth, f.run += s.lanes * width - 1, f.gap = s.depth_stride * width;
+    else if (s.data && s.lane_stride == 1) { /* a run begins in the line where that of the last strip ended */
+        f.runs = s.depth, f.last = (s.lanes * width - 1) / CACHE_LINE * CACHE_LINE, f.gap = s.depth_stride * width;
+        f.run += s.lanes * width - 1 - f.last;
+    }
     f.lines = f.runs > 0 ? th_ceil_div(f.runs * (th_ceil_div(f.last, CACHE_LINE) + 1), turns) : 0;
     return f;
 }
@@ -197,55 +200,82 @@ TH_AVX2 TH_INLINE void multiply_tile(int columns, const th_panel_product *p, int
     }
 }
 
-/* With AVX-512 a column is one vector. A tile has up to three groups of columns, of which the last may repeat some. */
-#define DEFINE_WIDE_TILE(name, TARGET, add)                                                                            \
-    TARGET TH_INLINE void name##_of(int groups, const th_panel_product *p, int64_t left, fetcher *next)                \
-    {                                                                                                                  \
-        const int64_t a_gap = p->panel.gap, step = p->b_step, gap = p->b_gap;                                          \
-        const float *a = p->panel.data, *b[MOST_GROUPS];                                                               \
-        __m512 sums[MOST_GROUPS * GROUP];                                                                              \
-        TH_UNROLLED (j, groups * GROUP) {                                                                              \
-            b[j / GROUP] = p->b + th_min(left + j / GROUP * GROUP, p->columns - GROUP) * gap;                          \
-            sums[j] = _mm512_setzero_ps();                                                                             \
-        }                                                                                                              \
-        for (int64_t rest = p->depth; rest > 0; rest -= STEPS_PER_FETCH) {                                             \
-            if (next->runs > 0)                                                                                        \
-                fetch(next);                                                                                           \
-            for (int64_t k = th_min(rest, STEPS_PER_FETCH); k > 0; k--, a += a_gap) {                                  \
-                TH_UNROLLED (j, groups * GROUP)                                                                        \
-                    sums[j] = add(_mm512_loadu_ps(a), _mm512_set1_ps(b[j / GROUP][j % GROUP * gap]), sums[j]);         \
-                TH_UNROLLED (g, groups) {                                                                              \
-                    b[g] += step;                                                                                      \
-                    __asm__("" : "+r"(b[g])); /* or GCC keeps an address for each column, and runs out of registers */ \
-                }                                                                                                      \
-            }                                                                                                          \
-        }                                                                                                              \
-        finish_wide(groups, *p, left, sums);                                                                           \
-    }                                                                                                                  \
-    TARGET static void name(int groups, const th_panel_product *p, int64_t left, fetcher *next)                        \
-    {                                                                                                                  \
-        groups == 3   ? name##_of(3, p, left, next)                                                                    \
-        : groups == 2 ? name##_of(2, p, left, next)                                                                    \
-                      : name##_of(1, p, left, next);                                                                   \
+/* With AVX-512 a column is one or two vectors. A tile has up to three groups of columns, of which the last may repeat
+ * some. */
+#define DEFINE_WIDE_TILE(name, TARGET, VECTORS, add)                                                                  \
+    TARGET TH_INLINE void name##_of(int groups, const th_panel_product *p, int64_t left, fetcher *next)               \
+    {                                                                                                                 \
+        const int64_t a_gap = p->panel.gap, step = p->b_step;                                                         \
+        wide_tile t;                                                                                                  \
+        start_wide(groups, VECTORS, p, left, &t);                                                                     \
+        for (int64_t rest = p->depth; rest > 0; rest -= STEPS_PER_FETCH) {                                            \
+            if (next->runs > 0)                                                                                       \
+                fetch(next);                                                                                          \
+            for (int64_t k = th_min(rest, STEPS_PER_FETCH); k > 0; k--, t.a += a_gap) {                               \
+                TH_UNROLLED (j, groups * GROUP) {                                                                     \
+                    const __m512 factor = _mm512_set1_ps(*(const float *)(t.b[j / GROUP] + t.offset[j % GROUP]));     \
+                    TH_UNROLLED (v, VECTORS)                                                                          \
+                        t.sums[v][j] = add(_mm512_loadu_ps(t.a + v * TH_WIDE), factor, t.sums[v][j]);                 \
+                }                                                                                                     \
+                TH_UNROLLED (g, groups) {                                                                             \
+                    t.b[g] += step * sizeof(float);                                                                   \
+                    __asm__(""                                                                                        \
+                            : "+r"(t.b[g])); /* or GCC keeps an address for each column, and runs out of registers */ \
+                }                                                                                                     \
+            }                                                                                                         \
+        }                                                                                                             \
+        TH_UNROLLED (v, VECTORS)                                                                                      \
+            finish_wide(groups, *p, v *TH_WIDE, left, t.sums[v]);                                                     \
+    }                                                                                                                 \
+    TARGET static void name(int groups, const th_panel_product *p, int64_t left, fetcher *next)                       \
+    {                                                                                                                 \
+        groups == 3   ? name##_of(3, p, left, next)                                                                   \
+        : groups == 2 ? name##_of(2, p, left, next)                                                                   \
+                      : name##_of(1, p, left, next);                                                                  \
     }
 
-TH_AVX512 TH_INLINE void finish_wide(int groups, th_panel_product p, int64_t left, const __m512 *sums)
+typedef struct {
+    __m512 sums[2][MOST_GROUPS * GROUP];
+    const float *a;
+    const char *b[MOST_GROUPS];
+    int64_t offset[GROUP]; /* of a column in its group, in bytes */
+} wide_tile;
+
+TH_AVX512 TH_INLINE void start_wide(int groups, int vectors, const th_panel_product *p, int64_t left, wide_tile *t)
 {
-    const __mmask16 lanes = (__mmask16)((1 << p.lanes) - 1);
+    t->a = p->panel.data;
+    TH_UNROLLED (j, groups * GROUP) {
+        const int64_t first = th_min(left + j / GROUP * GROUP, p->columns - GROUP);
+        t->b[j / GROUP] = (const char *)(p->b + first * p->b_gap);
+        t->offset[j % GROUP] = j % GROUP * p->b_gap * (int64_t)sizeof(float);
+        TH_UNROLLED (v, vectors) {
+            t->sums[v][j] = _mm512_setzero_ps();
+            if (vectors > 1)
+                __builtin_prefetch(p->c.data + (first + j % GROUP) * p->c.gap + v * TH_WIDE, 0, 2);
+        }
+    }
+    TH_UNROLLED (j, GROUP - 1)
+        __asm__("" : "+r"(t->offset[j + 1])); /* or GCC works it out at each step */
+}
+
+TH_AVX512 TH_INLINE void finish_wide(int groups, th_panel_product p, int64_t top, int64_t left, const __m512 *sums)
+{
+    const __mmask16 lanes = (__mmask16)((1 << th_min(p.lanes - top, TH_WIDE)) - 1);
     TH_UNROLLED (j, groups * GROUP) {
         const int64_t first = left + j / GROUP * GROUP, column = th_min(first, p.columns - GROUP) + j % GROUP;
         if (column < first)
             continue;
         __m512 sum = sums[j] * p.alpha;
         if (p.beta != 0)
-            sum = _mm512_fmadd_ps(_mm512_maskz_loadu_ps(lanes, p.addend.data + column * p.addend.gap),
+            sum = _mm512_fmadd_ps(_mm512_maskz_loadu_ps(lanes, p.addend.data + column * p.addend.gap + top),
                                   _mm512_set1_ps(p.beta), sum);
-        _mm512_mask_storeu_ps(p.c.data + column * p.c.gap, lanes, sum);
+        _mm512_mask_storeu_ps(p.c.data + column * p.c.gap + top, lanes, sum);
     }
 }
 
-DEFINE_WIDE_TILE(multiply_wide_tile, TH_AVX512, _mm512_fmadd_ps)
-DEFINE_WIDE_TILE(multiply_paired_tile, TH_PAIRS, th_add_pairs)
+DEFINE_WIDE_TILE(multiply_wide_tile, TH_AVX512, 1, _mm512_fmadd_ps)
+DEFINE_WIDE_TILE(multiply_high_tile, TH_AVX512, 2, _mm512_fmadd_ps)
+DEFINE_WIDE_TILE(multiply_paired_tile, TH_PAIRS, 1, th_add_pairs)
 
 static fetcher fetcher_for(const th_panel_product *p, int64_t tile_columns)
 {
@@ -254,12 +284,20 @@ static fetcher fetcher_for(const th_panel_product *p, int64_t tile_columns)
 
 static void multiply_wide(const th_panel_product *product)
 {
+    __typeof__(multiply_wide_tile) *multiply = product->is_paired          ? multiply_paired_tile
+                                               : product->lanes > TH_LANES ? multiply_high_tile
+                                                                           : multiply_wide_tile;
     fetcher next = fetcher_for(product, (int64_t)MOST_GROUPS * GROUP);
     for (int64_t left = 0, groups = 0; left < product->columns; left += groups * GROUP) {
         const int64_t rest = th_ceil_div(product->columns - left, GROUP);
         groups = rest == MOST_GROUPS + 1 ? 2 : th_min(rest, MOST_GROUPS);
-        (product->is_paired ? multiply_paired_tile : multiply_wide_tile)((int)groups, product, left, &next);
+        multiply((int)groups, product, left, &next);
     }
+}
+
+int64_t th_highest_panel(int64_t columns)
+{
+    return columns >= GROUP && th_has_avx512() ? TH_MOST_LANES : TH_LANES;
 }
 
 TH_AVX2 void th_multiply_panel(const th_panel_product *product)

@@ -4,10 +4,11 @@
 
 #include "TH/kernels/cpu.h"
 
-/* A panel is dense [depth x TH_LANES] floats. */
-enum { TH_LANES = 16 };
+/* A panel is dense [depth x TH_LANES] floats. With AVX-512 one that is not paired may be twice as high, which halves
+ * the loads for each product and gives the same sums. */
+enum { TH_LANES = 16, TH_MOST_LANES = 2 * TH_LANES };
 
-/* Up to TH_LANES rows of a matrix of Float, Half, BFloat16 or Byte. Strides are in elements. */
+/* Up to TH_MOST_LANES rows of a matrix of Float, Half, BFloat16 or Byte. Strides are in elements. */
 typedef struct {
     th_type type;
     const char *data;
@@ -43,8 +44,10 @@ TH_INLINE int64_t th_gap_for(int64_t length)
 
 /* These need th_has_avx2. */
 
-/* Each step of the depth becomes a column of TH_LANES floats, so with that gap the columns are a panel. The lanes that
- * the strip lacks get values of no meaning. */
+/* Each step of the depth becomes a column of TH_LANES floats, or twice that, so with that gap the columns are a panel.
+ * The lanes that the strip lacks get values of no meaning. */
 void th_pack_panel(th_columns panel, const th_strip *strip);
+/* The most lanes for a product that is not paired. */
+int64_t th_highest_panel(int64_t columns);
 void th_multiply_panel(const th_panel_product *product);
 #endif
