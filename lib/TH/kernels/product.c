@@ -2,6 +2,7 @@
 #include "TH/THGeneral.h"
 #include "TH/kernels/avx2.h"
 #include "TH/kernels/cpu.h"
+#include "TH/kernels/few_columns.h"
 #include "TH/kernels/narrow_product.h"
 #include "TH/kernels/narrow_vector.h"
 #include "TH/kernels/panel_product.h"
@@ -79,6 +80,8 @@ THStatus th_cpu_product(th_call *call, const struct th_product *problem)
         return TH_OK;
     }
 #ifdef TH_HAVE_PANELS
+    if (th_has_few_columns(problem))
+        return th_multiply_few_columns(call, problem);
     if (problem->columns > 1 && problem->depth > 0 && th_has_avx2()) {
         if (th_computed_type(problem->type) == TH_Float)
             return th_product_by_panels(call, problem);
