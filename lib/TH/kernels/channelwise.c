@@ -286,7 +286,10 @@ static bool plan(job *j, th_type type, const char *images, int64_t planes, int64
 {
     enum { MOST_GROWTH = 16 }; /* past this nearly all taps are padding, which the kernels of planes skip */
     const int64_t channels = interleaved ? interleaved : planes;
-    if (!th_suits_lanes(type) || channels < TH_VECTOR || th_max(s->taps, s->windows) / MOST_GROWTH > s->length)
+    /* Idle lanes cost less than turning all of an image into planes, of which strides pass over most. */
+    const bool fills_lanes =
+        channels >= TH_VECTOR || (interleaved && s->axis[2].stride > 1 && s->taps * s->windows <= 2 * s->length);
+    if (!th_suits_lanes(type) || !fills_lanes || th_max(s->taps, s->windows) / MOST_GROWTH > s->length)
         return false;
     j->boxes = (th_boxes){{type, images, planes * s->length},
                           planes / channels,
