@@ -29,7 +29,7 @@ X86_KERNEL_FLAGS := -mno-mmx -fno-schedule-insns2
 GCC_KERNEL_FLAGS := -fvect-cost-model=dynamic $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),$(X86_KERNEL_FLAGS))
 $(OBJ)/lib/TH/kernels/%.c.o: EXTRA_FLAGS = -ftree-vectorize $(if $(IS_CLANG),,$(GCC_KERNEL_FLAGS))
 # These spend their time on polynomials and sums of products, which a fused multiply-add makes faster and more exact.
-FUSING_KERNELS := attention batch_norm cross_entropy logsumexp panel_attention slices small_product
+FUSING_KERNELS := attention batch_norm cross_entropy exponential_map logsumexp panel_attention slices small_product
 $(FUSING_KERNELS:%=$(OBJ)/lib/TH/kernels/%.c.o): C_FLAGS += -ffp-contract=fast
 # These keep sums in arrays of a few vectors, which are registers only once the loops over them are unrolled.
 LANE_KERNELS := batch_norm normalize panel_attention slices

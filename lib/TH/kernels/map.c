@@ -3,6 +3,7 @@
 #include "TH/kernels/vector_math.h"
 
 #include "TH/kernels/cpu.h"
+#include "TH/kernels/exponential_map.h"
 #include "TH/kernels/log_gamma.h"
 #include "TH/kernels/narrow_map.h"
 #include "TH/kernels/rows.h"

@@ -67,6 +67,8 @@ static void TYPED(map)(const struct th_map *problem)
         loop = TYPED(usual_ccompare);
 #if IS_FLOATING
     loop = op == TH_OP_pow && scalars.p == 3 ? TYPED(loop_cube) : loop;
+    th_dense_loop *exponential = th_exponential_loop(op, TYPE);
+    loop = exponential ? exponential : loop;
 #endif
 #if IS_TYPE(Float)
     loop = op == TH_OP_lgamma ? th_log_gamma_loop : op == TH_OP_mvlgamma ? th_multivariate_log_gamma_loop : loop;
