@@ -65,13 +65,12 @@ TH_INLINE double th_exp_above(double x, double least)
     return x < least ? 0 : result;
 }
 
-/* For any x. A result of 0 is not reached by underflow, which is slow. */
-#define TH_DEFINE_EXP(name, real, scaled, least, most)                                      \
-    TH_INLINE real name(real x)                                                             \
-    {                                                                                       \
-        const real low = x < (least) ? (least) : x, bounded = low > (most) ? (most) : low;  \
-        const real unit = x < 0 ? (real)0x1p-64 : (real)0x1p64;                             \
-        return scaled(bounded, x < 0 ? (real)64 : (real)-64, 1) * (x < (least) ? 0 : unit); \
+/* For any x. */
+#define TH_DEFINE_EXP(name, real, scaled, magnitude, least)                                                      \
+    TH_INLINE real name(real x)                                                                                  \
+    {                                                                                                            \
+        const real result = scaled(x, x < 0 ? (real)64 : (real)-64, 1) * (x < 0 ? (real)0x1p-64 : (real)0x1p64); \
+        return magnitude(x) > -(least) ? (x < 0 ? 0 : (real)INFINITY) : result;                                  \
     }
-TH_DEFINE_EXP(th_expf, float, th_scaled_expf, (float)TH_LEAST_FLOAT_LOG, 89.F)
-TH_DEFINE_EXP(th_exp, double, th_scaled_exp, (double)TH_LEAST_DOUBLE_LOG, 710.)
+TH_DEFINE_EXP(th_expf, float, th_scaled_expf, fabsf, (float)TH_LEAST_FLOAT_LOG)
+TH_DEFINE_EXP(th_exp, double, th_scaled_exp, fabs, (double)TH_LEAST_DOUBLE_LOG)
