@@ -249,20 +249,37 @@ TYPED_TEST(one_tap_widens_a_few_channels_to_many)
     }
 }
 
+/* Floats are then read where they lie. */
+TYPED_TEST(one_tap_takes_groups_of_channels_that_are_last)
+{
+    const THConvolution grouped = {{1, 1}, {0, 0}, {1, 1}, .groups = 3};
+    TYPED(check_arranged)(grouped, 23, 5, 9, SHAPE(7, 7), SHAPE(1, 1), DENSE, INPUT_LAST, EXACT);
+    TYPED(check_arranged)(grouped, 2, 7, 20, SHAPE(29, 31), SHAPE(1, 1), DENSE, INPUT_LAST, EXACT);
+}
+
 /* Some CPUs take 32 filters at a time, and eight windows or four, if that leaves work for every thread. */
 TYPED_TEST(panels_of_filters_have_every_remainder)
 {
     const THConvolution grouped = {{1, 1}, {1, 1}, {1, 1}, .groups = 2};
     for (int trial = 0; trial < 16; trial++)
         TYPED(check_arranged)
-        (grouped, 1, 3, 17 + 3 * trial, SHAPE(1, 16 + trial), SHAPE(3, 3), DENSE, trial % 4, EXACT);
+    (grouped, 1, 3, 17 + 3 * trial, SHAPE(1, 16 + trial), SHAPE(3, 3), DENSE, trial % 4, EXACT);
+}
+
+TYPED_TEST(strided_depthwise_filters_take_few_channels_that_are_last)
+{
+    for (int64_t channels = 2; channels < 8; channels++) {
+        const THConvolution strided = {{2, 2}, {channels % 2, 1}, {1, 1}, .groups = channels};
+        TYPED(check_arranged)
+        (strided, 3, 1, 1, SHAPE(21, 26), SHAPE(1 + channels % 2, 1 + channels / 5), DENSE, INPUT_LAST, EXACT);
+    }
 }
 
 /* Some CPUs take up to four windows of a row together. An output's padding leaves room for more than there are. */
 TYPED_TEST(depthwise_rows_of_any_length_with_the_channels_last)
 {
-    const THConvolution spaced = {{1, 2}, {1, 1}, {1, 2}, .groups = 70};
-    const THConvolution roomy = {{1, 1}, {0, 0}, {1, 4}, .outputPadding = {0, 3}, .groups = 64, .transposed = true};
+    const THConvolution spaced = {{1, 2}, {1, 1}, {1, 2}, .groups = 134};
+    const THConvolution roomy = {{1, 1}, {0, 0}, {1, 4}, .outputPadding = {0, 3}, .groups = 128, .transposed = true};
     for (int64_t width = 3; width < 20; width += 2) {
         TYPED(check_arranged)(spaced, 2, 1, 1, SHAPE(3, width), SHAPE(2, 3), DENSE, INPUT_LAST, EXACT);
         TYPED(check_arranged)(roomy, 1, 1, 1, SHAPE(3, width), SHAPE(2, 2), DENSE, OTHERS_LAST, EXACT);
@@ -355,11 +372,11 @@ TYPED_TEST(an_outlier_spoils_no_window_that_lacks_it)
 
 TYPED_TEST(an_infinite_weight_meets_the_padding_alike_in_either_order)
 {
-    const shape s = SHAPE(1, 67, 5, 5);
-    Tensor *weight = RANDOM(SHAPE(67, 1, 3, 3), DENSE, 1, 1), *planar = EMPTY(), *last = EMPTY();
-    CALL(set4d, weight, 66, 0, 2, 2, REAL(INFINITY));
+    const shape s = SHAPE(1, 131, 5, 5);
+    Tensor *weight = RANDOM(SHAPE(131, 1, 3, 3), DENSE, 1, 1), *planar = EMPTY(), *last = EMPTY();
+    CALL(set4d, weight, 130, 0, 2, 2, REAL(INFINITY));
     for (int stride = 1; stride <= 2; stride++) {
-        const THConvolution c = {{stride, stride}, {1, 1}, {1, 1}, .groups = 67};
+        const THConvolution c = {{stride, stride}, {1, 1}, {1, 1}, .groups = 131};
         CALL(convolution, planar, RANDOM(s, DENSE, 1, 1), weight, NULL, &c);
         CALL(convolution, last, with_channels_last(RANDOM(s, DENSE, 1, 1)), weight, NULL, &c);
         ASSERT_VALUES(last, VALUES_OF(planar), count_of(shape_of(planar)), EXACT);

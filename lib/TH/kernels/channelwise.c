@@ -299,7 +299,10 @@ static bool plan(job *j, th_type type, const char *images, int64_t planes, int64
     j->sliding = s;
     j->windows = s->windows;
     j->taps = s->taps;
-    if (interleaved >= MANY_CHANNELS) {
+    /* A run lists the taps of each window at a border, which takes as long as using them on MANY_CHANNELS. */
+    const bool is_mostly_border =
+        j->fold == WEIGHTED && s->axis[2].windows < 3 * s->axis[2].taps && s->axis[2].padding > 0;
+    if (interleaved >= (is_mostly_border ? 2 * MANY_CHANNELS : MANY_CHANNELS)) {
         j->lanes = th_min(channels, MOST_LANES);
         j->pitch = th_pitch_of_lanes(j->lanes + channels % j->lanes); /* the last slice takes the rest */
         j->run = th_min(th_ceil_div(RUN_FLOATS / TH_LINE_FLOATS, j->pitch) * TH_LINE_FLOATS, s->windows);

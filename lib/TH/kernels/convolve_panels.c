@@ -18,6 +18,7 @@ typedef struct {
     const struct th_convolve *problem;
     th_boxes boxes;
     int32_t *starts, *distances; /* the latter for each weight of a filter, or pair of them */
+    bool in_place;               /* whether the images serve as their own copy */
     int64_t width;
     int64_t part;     /* of the depth, for each panel */
     int64_t pair_gap; /* between a filter's weights for neighbouring channels, if they are paired; else 0 */
@@ -31,7 +32,10 @@ static void convolve_item(const void *context, int64_t n, int64_t previous, floa
     float *panel = copy + j->boxes.floats, *sums = panel + MOST_DEPTH * j->width;
     const th_panel_item item = th_item_at(p, j->width, n, previous);
     const th_box box = th_box_at(&j->boxes, item.box);
-    if (item.is_new_box)
+    if (j->in_place)
+        copy = (float *)p->images +
+               ((box.first[0] * p->sliding.length + box.window) * p->groups + item.group) * p->channels;
+    else if (item.is_new_box)
         th_copy_box(&j->boxes, &box, item.group * p->channels, p->channels, copy);
     if (item.is_new_box && j->pair_gap)
         th_pair_neighbours(copy, j->boxes.floats);
@@ -89,6 +93,10 @@ THStatus th_convolve_by_panels(th_call *call, const struct th_convolve *p, bool 
     j.distances = j.starts + b->windows;
     int32_t *taps = j.distances + depth;
     th_list_windows(b, j.starts);
+    j.in_place = p->type == TH_Float && p->channels_last.images && th_is_pointwise(&p->sliding) &&
+                 p->groups * p->channels <= INT32_MAX / MOST_WINDOWS;
+    for (int64_t i = 0; j.in_place && i < b->windows; i++)
+        j.starts[i] = (int32_t)(i * p->groups * p->channels);
     th_list_taps(b, taps);
     for (int64_t tap = 0; tap < s.taps; tap++)
         for (int32_t c = 0; c < p->channels; c++)

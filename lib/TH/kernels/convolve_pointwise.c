@@ -27,8 +27,11 @@ TH_AVX512 TH_INLINE void multiply_as(th_type type, const job *j, const float *pl
     const float *weights = j->weights + filter * depth, *biases = j->biases + filter;
     for (int64_t i = 0; i < count; i += WINDOWS) {
         __m512 sums[FILTERS][2];
-        TH_UNROLLED (f, FILTERS)
+        TH_UNROLLED (f, FILTERS) {
             sums[f][0] = sums[f][1] = _mm512_set1_ps(biases[f]);
+            TH_UNROLLED (v, 2) /* the line in which each store will end */
+                __builtin_prefetch(to + f * gap + (i + (v + 1) * TH_WIDE) * width - 1);
+        }
         for (int64_t k = 0; k < depth; k++)
             TH_UNROLLED (f, FILTERS)
                 TH_UNROLLED (v, 2)

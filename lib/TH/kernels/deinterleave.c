@@ -72,6 +72,8 @@ TH_AVX512 TH_INLINE void deinterleave_wide_as(th_type type, char *to, int64_t ga
                 if (type != TH_Float)
                     v[k] = (__m512)th_narrow_in_turn(type, v[k], load_halves(row + pitch, apart));
             }
+            TH_UNROLLED (k, TH_VECTOR) /* the planes are too many for the processor to follow */
+                __builtin_prefetch(to + ((lane + TH_VECTOR + k) * gap + i) * width);
             transpose_halves(v);
             TH_UNROLLED (k, TH_VECTOR)
                 _mm512_storeu_ps(to + ((lane + k) * gap + i) * width, v[k]);
