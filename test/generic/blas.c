@@ -109,7 +109,7 @@ TYPED_TEST(baddbmm_and_addbmm_in_any_layout)
 TYPED_TEST(products_have_every_remainder_of_a_tile)
 {
     for (int trial = 0; trial < 80; trial++) {
-        const int64_t s[] = {random_int(1, 3), 2 + trial % 16, random_int(2, 37), random_int(2, 35)};
+        const int64_t s[] = {random_int(1, 3), 2 + trial % 16, random_int(2, 37), random_int(2, trial % 2 ? 35 : 100)};
         const layout layouts[] = {DENSE, TRANSPOSED, ANY_INPUT};
         TYPED(check_product)
         (TENSOR(baddbmm), s, SHAPE(s[0], s[1], s[3]), FACTOR(SHAPE(s[0], s[1], s[2]), layouts[trial % 3]),

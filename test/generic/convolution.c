@@ -257,13 +257,13 @@ TYPED_TEST(one_tap_takes_groups_of_channels_that_are_last)
     TYPED(check_arranged)(grouped, 2, 7, 20, SHAPE(29, 31), SHAPE(1, 1), DENSE, INPUT_LAST, EXACT);
 }
 
-/* Some CPUs take 32 filters at a time, and eight windows or four, if that leaves work for every thread. */
+/* Some CPUs take up to 64 filters at a time, and three to eight windows, if that leaves work for every thread. */
 TYPED_TEST(panels_of_filters_have_every_remainder)
 {
     const THConvolution grouped = {{1, 1}, {1, 1}, {1, 1}, .groups = 2};
     for (int trial = 0; trial < 16; trial++)
         TYPED(check_arranged)
-    (grouped, 1, 3, 17 + 3 * trial, SHAPE(1, 16 + trial), SHAPE(3, 3), DENSE, trial % 4, EXACT);
+    (grouped, 1, 3, 17 + 7 * trial, SHAPE(1, 16 + trial), SHAPE(3, 3), DENSE, trial % 4, EXACT);
 }
 
 TYPED_TEST(strided_depthwise_filters_take_few_channels_that_are_last)

@@ -8,7 +8,7 @@
 #ifdef TH_HAVE_LANES
 
 enum {
-    MOST_DEPTH = 256,   /* a panel stays in the first cache, and no sum in a register has more terms */
+    MOST_DEPTH = 256,   /* a narrow panel stays in the first cache, and no sum in a register has more terms */
     MOST_WINDOWS = 512, /* over which filling a panel is spread */
     FEW_WINDOWS = 16,   /* below this it is not worth filling */
     MOST_FLOATS = 1 << 18,
@@ -102,7 +102,7 @@ THStatus th_convolve_by_panels(th_call *call, const struct th_convolve *p, bool 
         for (int32_t c = 0; c < p->channels; c++)
             j.distances[p->channels_last.filters ? tap * p->channels + c : c * s.taps + tap] = taps[tap] + c;
     plan_parts(&j, depth);
-    j.width = j.pair_gap ? TH_PANEL : th_panel_width(p, b);
+    j.width = j.pair_gap ? TH_PANEL : th_panel_width(p, b, TH_WIDEST_PANEL);
     const int64_t cost = b->windows * (depth + TH_PANEL) * j.width / TH_PANEL;
     return th_for_each_item(call, th_count_items(p, b, j.width), cost, b->floats + (MOST_DEPTH + b->windows) * j.width,
                             convolve_item, &j);

@@ -37,22 +37,42 @@
 DEFINE_TILES(multiply_sixes, TH_AVX2, TH_PANEL, 6, false, __m256, _mm256, _mm256_fmadd_ps)
 DEFINE_TILES(multiply_fives, TH_AVX2, TH_PANEL, 5, false, __m256, _mm256, _mm256_fmadd_ps)
 DEFINE_TILES(multiply_fours, TH_AVX2, TH_PANEL, 4, true, __m256, _mm256, _mm256_fmadd_ps)
-DEFINE_TILES(multiply_eights, TH_AVX512, TH_PANEL, 8, true, __m512, _mm512, _mm512_fmadd_ps)
-DEFINE_TILES(multiply_wide_eights, TH_AVX512, TH_WIDE_PANEL, 8, true, __m512, _mm512, _mm512_fmadd_ps)
-DEFINE_TILES(multiply_wide_fours, TH_AVX512, TH_WIDE_PANEL, 4, true, __m512, _mm512, _mm512_fmadd_ps)
+#define DEFINE_WIDE_TILES(vectors, rows)                                                                   \
+    DEFINE_TILES(multiply_##vectors##_by_##rows, TH_AVX512, (vectors)*TH_WIDE, rows, true, __m512, _mm512, \
+                 _mm512_fmadd_ps)
+DEFINE_WIDE_TILES(1, 8)
+DEFINE_WIDE_TILES(2, 8)
+DEFINE_WIDE_TILES(2, 4)
+DEFINE_WIDE_TILES(3, 6)
+DEFINE_WIDE_TILES(4, 6)
+DEFINE_WIDE_TILES(4, 3)
 DEFINE_TILES(multiply_pairs, TH_PAIRS, TH_PANEL, 10, true, __m512, _mm512, th_add_pairs)
+
+static void multiply_wide(const th_filter_product *p)
+{
+    static const struct {
+        int64_t rows;
+        void (*whole)(const th_filter_product *, int64_t, int64_t),
+            (*half)(const th_filter_product *, int64_t, int64_t);
+    } tiles[] = {{8, multiply_1_by_8, multiply_1_by_8},
+                 {8, multiply_2_by_8, multiply_2_by_4},
+                 {6, multiply_3_by_6, multiply_3_by_6},
+                 {6, multiply_4_by_6, multiply_4_by_3}};
+    if (p->is_paired) {
+        multiply_pairs(p, 0, p->rows);
+        return;
+    }
+    const int64_t kind = p->width / TH_WIDE - 1, rest = p->rows % tiles[kind].rows;
+    const int64_t in_whole = 2 * rest > tiles[kind].rows ? p->rows : p->rows - rest;
+    tiles[kind].whole(p, 0, in_whole);
+    tiles[kind].half(p, in_whole, p->rows);
+}
 
 /* A tile of few rows waits for its own sums, so what sixes would leave over is made up by fives. */
 void th_multiply_filters(const th_filter_product *p)
 {
-    if (p->width == TH_WIDE_PANEL) {
-        const int64_t in_eights = p->rows % 8 > 4 ? p->rows : p->rows - p->rows % 8;
-        multiply_wide_eights(p, 0, in_eights);
-        multiply_wide_fours(p, in_eights, p->rows);
-        return;
-    }
     if (th_has_avx512()) {
-        (p->is_paired ? multiply_pairs : multiply_eights)(p, 0, p->rows);
+        multiply_wide(p);
         return;
     }
     const int64_t fives = (6 - p->rows % 6) % 6, in_sixes = p->rows - 5 * fives;
@@ -69,12 +89,16 @@ int64_t th_count_items(const struct th_convolve *p, const th_boxes *boxes, int64
     return boxes->count * p->groups * th_ceil_div(p->filter_count, width);
 }
 
-/* With one vector to a row, each product needs a load, and those run out first. But threads must not go idle. */
-int64_t th_panel_width(const struct th_convolve *p, const th_boxes *boxes)
+/* With AVX-512, wider panels take fewer loads for each product. But threads must not go idle. */
+int64_t th_panel_width(const struct th_convolve *p, const th_boxes *boxes, int64_t widest)
 {
-    const int64_t threads = THGetNumThreads(), items = th_count_items(p, boxes, TH_WIDE_PANEL);
-    const bool shares_well = 4 * items >= 3 * th_ceil_div(items, threads) * threads;
-    return th_has_avx512() && p->filter_count > TH_PANEL && shares_well ? TH_WIDE_PANEL : TH_PANEL;
+    const int64_t threads = THGetNumThreads();
+    for (int64_t width = widest; width > TH_PANEL && th_has_avx512(); width /= 2) {
+        const int64_t items = th_count_items(p, boxes, width);
+        if (2 * p->filter_count > width && 4 * items >= 3 * th_ceil_div(items, threads) * threads)
+            return width;
+    }
+    return TH_PANEL;
 }
 
 th_panel_item th_item_at(const struct th_convolve *p, int64_t width, int64_t number, int64_t previous)
@@ -84,7 +108,7 @@ th_panel_item th_item_at(const struct th_convolve *p, int64_t width, int64_t num
                           .is_new_box = previous < 0 || previous / panels != number / panels};
     item.filter = item.group * p->filter_count + filter;
     item.filters = th_min(width, p->filter_count - filter);
-    item.width = item.filters > TH_PANEL ? TH_WIDE_PANEL : TH_PANEL;
+    item.width = th_ceil_div(item.filters, TH_PANEL) * TH_PANEL;
     if (p->bias)
         th_converter(TH_Float, p->type)(item.bias, 1, p->bias + item.filter * th_width(p->type), 1, item.filters);
     return item;

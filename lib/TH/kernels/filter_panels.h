@@ -6,7 +6,7 @@
 
 #ifdef TH_HAVE_LANES
 
-enum { TH_PANEL = 2 * TH_VECTOR, TH_WIDE_PANEL = 2 * TH_WIDE };
+enum { TH_PANEL = 2 * TH_VECTOR, TH_WIDEST_PANEL = 4 * TH_PANEL }; /* the widths are multiples of the first */
 
 /* Adds base[starts[row] + distances[k]] * panel[k][lane], summed over k, to sums[row][lane]. */
 typedef struct {
@@ -26,10 +26,10 @@ typedef struct {
     int64_t filter, filters; /* the first among those of all groups, and how many of the panel's are real */
     int64_t width;
     bool is_new_box; /* or a new group: whether the copy of the item before will not do */
-    float bias[TH_WIDE_PANEL];
+    float bias[TH_WIDEST_PANEL];
 } th_panel_item;
 /* Of all panels but a group's last, which may be narrower. A wide one cannot be paired. */
-int64_t th_panel_width(const struct th_convolve *p, const th_boxes *boxes);
+int64_t th_panel_width(const struct th_convolve *p, const th_boxes *boxes, int64_t widest);
 int64_t th_count_items(const struct th_convolve *p, const th_boxes *boxes, int64_t width);
 th_panel_item th_item_at(const struct th_convolve *p, int64_t width, int64_t number, int64_t previous);
 

@@ -6,7 +6,7 @@
 #include <float.h>
 #include <stdatomic.h>
 
-#include "TH/kernels/avx2.h"
+#include "TH/kernels/avx512.h"
 #include "TH/kernels/even_part.h"
 #include "TH/kernels/exponential.h"
 #include "TH/kernels/lines.h"
@@ -14,16 +14,18 @@
 
 #ifdef TH_HAVE_PANELS
 
+enum { WIDE_PANEL = 2 * TH_LANES }; /* with AVX-512; the scores of a wider one would leave the first cache */
 enum { MOST_PANELS = 16, MOST_KEYS = 192, LONGEST_SIZE = 512, SHORT_SUM = 8 };
 /* Subnormal weights would be slow to multiply. */
 static const float least_exponent = -87;
 
-#define EACH_LANE(i) _Pragma("omp simd") for (int i = 0; i < TH_LANES; i++)
-typedef float lanes[TH_LANES];
+#define EACH_LANE(i) _Pragma("omp simd") for (int i = 0; i < width; i++)
+typedef float lanes[WIDE_PANEL];
 
 /* A task is some panels of one head's queries. Under causality tasks differ in length, so threads take them in turn. */
 typedef struct {
     const struct th_attention *problem;
+    int64_t width;        /* of a whole panel */
     int64_t panels, keys; /* in a whole task, and in a whole block */
     int64_t tasks_per_head, floats_per_thread;
     atomic_int_fast64_t *tasks_left;
@@ -32,15 +34,16 @@ typedef struct {
 
 typedef struct {
     int64_t entry, head, first, count;
-    lanes *queries, *weighted; /* a row for each element of a query, and of a value */
+    int width;                 /* the floats in each of its rows */
+    float *queries, *weighted; /* a row for each element of a query, and of a value */
     lanes peak;
-    double sum[TH_LANES];
+    double sum[WIDE_PANEL];
 } panel;
 
 typedef struct {
     int64_t first, count;
     th_columns keys, values;
-    lanes *scores, *mask; /* a row for each key */
+    float *scores, *mask; /* a row for each key */
 } key_block;
 
 static char *row_of(th_type type, const th_heads *tensor, int64_t entry, int64_t head, int64_t row)
@@ -49,10 +52,10 @@ static char *row_of(th_type type, const th_heads *tensor, int64_t entry, int64_t
 }
 
 /* Packs some columns of a panel's rows of a tensor. */
-static void pack(lanes *to, th_type type, const th_heads *tensor, const panel *q, int64_t left, int64_t columns)
+static void pack(float *to, th_type type, const th_heads *tensor, const panel *q, int64_t left, int64_t columns)
 {
     const char *data = row_of(type, tensor, q->entry, q->head, q->first) + left * tensor->stride[3] * th_width(type);
-    th_pack_panel((th_columns){*to, TH_LANES},
+    th_pack_panel((th_columns){to, q->width},
                   &(th_strip){type, data, q->count, columns, tensor->stride[2], tensor->stride[3]});
 }
 
@@ -66,36 +69,37 @@ static void copy_rows(const struct th_attention *p, th_columns to, const th_head
 
 TH_AVX2 static void apply_masks(const struct th_attention *p, const panel *q, const key_block *block, int64_t keys)
 {
-    lanes *scores = block->scores, *mask = block->mask;
+    const int width = q->width;
+    float *scores = block->scores, *mask = block->mask;
     if (p->bias.data) {
         pack(mask, p->type, &p->bias, q, block->first, keys);
         for (int64_t j = 0; j < keys; j++) {
             EACH_LANE (i)
-                scores[j][i] += mask[j][i];
+                scores[j * width + i] += mask[j * width + i];
         }
     }
     if (p->mask.data) {
         pack(mask, TH_Byte, &p->mask, q, block->first, keys);
         for (int64_t j = 0; j < keys; j++) {
             EACH_LANE (i)
-                scores[j][i] = mask[j][i] != 0 ? scores[j][i] : -INFINITY;
+                scores[j * width + i] = mask[j * width + i] != 0 ? scores[j * width + i] : -INFINITY;
         }
     }
     const int64_t last_for_all = q->first + p->reach - block->first;
     for (int64_t j = th_max(last_for_all + 1, 0); j < keys; j++) {
         const int blind = (int)(j - last_for_all);
         EACH_LANE (i)
-            scores[j][i] = i < blind ? -INFINITY : scores[j][i];
+            scores[j * width + i] = i < blind ? -INFINITY : scores[j * width + i];
     }
 }
 
-TH_AVX2 static void weigh(panel *q, lanes *scores, int64_t keys, int64_t value_size)
+TH_INLINE void weigh_as(int width, panel *q, float *scores, int64_t keys, int64_t value_size)
 {
     lanes peak, shrink;
     memcpy(peak, q->peak, sizeof peak);
     for (int64_t j = 0; j < keys; j++) {
         EACH_LANE (i)
-            peak[i] = scores[j][i] > peak[i] ? scores[j][i] : peak[i];
+            peak[i] = scores[j * width + i] > peak[i] ? scores[j * width + i] : peak[i];
     }
     EACH_LANE (i) {
         shrink[i] = th_expf_above(q->peak[i] - peak[i], least_exponent);
@@ -103,7 +107,7 @@ TH_AVX2 static void weigh(panel *q, lanes *scores, int64_t keys, int64_t value_s
         q->peak[i] = peak[i];
     }
     for (int64_t e = 0; e < value_size; e++) {
-        float *weighted = q->weighted[e];
+        float *weighted = q->weighted + e * width;
         EACH_LANE (i)
             weighted[i] *= shrink[i];
     }
@@ -111,11 +115,21 @@ TH_AVX2 static void weigh(panel *q, lanes *scores, int64_t keys, int64_t value_s
         lanes sum = {0};
         for (int64_t j = first; j < th_min(first + SHORT_SUM, keys); j++) {
             EACH_LANE (i)
-                sum[i] += scores[j][i] = th_expf_above(scores[j][i] - peak[i], least_exponent);
+                sum[i] += scores[j * width + i] = th_expf_above(scores[j * width + i] - peak[i], least_exponent);
         }
         EACH_LANE (i)
             q->sum[i] += sum[i];
     }
+}
+
+TH_AVX2 static void weigh(panel *q, float *scores, int64_t keys, int64_t value_size)
+{
+    weigh_as(TH_LANES, q, scores, keys, value_size);
+}
+
+TH_AVX512 static void weigh_wide(panel *q, float *scores, int64_t keys, int64_t value_size)
+{
+    weigh_as(WIDE_PANEL, q, scores, keys, value_size);
 }
 
 static int64_t keys_seen(const struct th_attention *p, const panel *q)
@@ -128,37 +142,38 @@ static void attend_block(const struct th_attention *p, panel *q, const key_block
     const int64_t keys = th_min(block->count, keys_seen(p, q) - block->first);
     if (keys <= 0)
         return;
-    const th_columns scores = {*block->scores, TH_LANES}, weighted = {*q->weighted, TH_LANES};
-    th_multiply_panel(&(th_panel_product){TH_LANES,
+    const th_columns scores = {block->scores, q->width}, weighted = {q->weighted, q->width};
+    th_multiply_panel(&(th_panel_product){q->width,
                                           p->size,
                                           keys,
-                                          {*q->queries, TH_LANES},
+                                          {q->queries, q->width},
                                           block->keys.data,
                                           1,
                                           block->keys.gap,
                                           .alpha = (float)p->scale,
                                           .c = scores});
     apply_masks(p, q, block, keys);
-    weigh(q, block->scores, keys, p->value_size);
-    th_multiply_panel(&(th_panel_product){TH_LANES, keys, p->value_size, scores, block->values.data, block->values.gap,
+    (q->width == WIDE_PANEL ? weigh_wide : weigh)(q, block->scores, keys, p->value_size);
+    th_multiply_panel(&(th_panel_product){q->width, keys, p->value_size, scores, block->values.data, block->values.gap,
                                           1, .alpha = 1, .beta = 1, .c = weighted, .addend = weighted});
 }
 
 /* `rows` has room for the panel's results. */
 TH_AVX2 static void deliver(const struct th_attention *p, const panel *q, th_columns rows)
 {
+    const int width = q->width;
     lanes factor;
     EACH_LANE (i)
         factor[i] = q->sum[i] == 0 ? 0 : (float)(1 / q->sum[i]);
     for (int64_t e = 0; e < p->value_size; e++) {
-        float *weighted = q->weighted[e];
+        float *weighted = q->weighted + e * width;
         EACH_LANE (i)
             weighted[i] *= factor[i];
     }
     for (int64_t e = 0; e < p->value_size; e += TH_LANES)
         th_pack_panel((th_columns){rows.data + e, rows.gap},
-                      &(th_strip){TH_Float, (const char *)q->weighted[e], th_min(TH_LANES, p->value_size - e), TH_LANES,
-                                  TH_LANES, 1});
+                      &(th_strip){TH_Float, (const char *)(q->weighted + e * width),
+                                  th_min(TH_LANES, p->value_size - e), width, width, 1});
     char *out = row_of(p->type, &p->output, q->entry, q->head, q->first);
     th_convert_lines((th_lines){p->type, out, p->output.stride[3], p->output.stride[2]},
                      (th_lines){TH_Float, rows.data, 1, rows.gap}, q->count, p->value_size);
@@ -176,23 +191,24 @@ static float *take(float **scratch, int64_t count)
 static void run_task(const job *j, int64_t task, float *scratch)
 {
     const struct th_attention *p = j->problem;
-    const int64_t head = task / j->tasks_per_head, top = task % j->tasks_per_head * j->panels * TH_LANES;
-    const int64_t count = th_min(j->panels, th_ceil_div(p->queries - top, TH_LANES));
+    const int64_t head = task / j->tasks_per_head, top = task % j->tasks_per_head * j->panels * j->width;
+    const int64_t count = th_min(j->panels, th_ceil_div(p->queries - top, j->width));
     key_block block = {.keys.gap = th_gap_for(p->size), .values.gap = th_gap_for(p->value_size)};
     block.keys.data = take(&scratch, j->keys * block.keys.gap);
     block.values.data = take(&scratch, j->keys * block.values.gap);
-    block.scores = (lanes *)take(&scratch, j->keys * TH_LANES);
-    block.mask = (lanes *)take(&scratch, j->keys * TH_LANES);
+    block.scores = take(&scratch, j->keys * j->width);
+    block.mask = take(&scratch, j->keys * j->width);
 
     panel panels[MOST_PANELS];
     int64_t keys = 0;
     for (int64_t n = 0; n < count; n++) {
         panel *q = &panels[n];
-        *q = (panel){.entry = head / p->heads, .head = head % p->heads, .first = top + n * TH_LANES};
-        q->count = th_min(TH_LANES, p->queries - q->first);
-        q->queries = (lanes *)take(&scratch, p->size * TH_LANES);
-        q->weighted = memset(take(&scratch, p->value_size * TH_LANES), 0, p->value_size * sizeof(lanes));
-        for (int i = 0; i < TH_LANES; i++) /* finite, so that a hidden key's weight is 0 even when all are hidden */
+        *q = (panel){.entry = head / p->heads, .head = head % p->heads, .first = top + n * j->width};
+        q->count = th_min(j->width, p->queries - q->first);
+        q->width = (int)th_whole_lanes(q->count);
+        q->queries = take(&scratch, p->size * q->width);
+        q->weighted = memset(take(&scratch, p->value_size * q->width), 0, p->value_size * q->width * sizeof(float));
+        for (int i = 0; i < WIDE_PANEL; i++) /* finite, so that a hidden key's weight is 0 even when all are hidden */
             q->peak[i] = -FLT_MAX;
         pack(q->queries, p->type, &p->query, q, 0, p->size);
         keys = keys_seen(p, q);
@@ -225,13 +241,15 @@ bool th_attention_suits_panels(const struct th_attention *problem)
 THStatus th_attend_by_panels(th_call *call, const struct th_attention *problem)
 {
     const struct th_attention *p = problem;
-    const int64_t heads = p->batch * p->heads, panels = th_ceil_div(p->queries, TH_LANES);
-    const int threads = th_thread_count(heads * panels, th_min(p->keys, INT32_MAX) * 2 * (p->size + p->value_size));
-    job j = {p, .keys = th_max(th_even_part(p->keys, MOST_KEYS), TH_LANES)};
+    const int64_t width = th_has_avx512() ? WIDE_PANEL : TH_LANES;
+    const int64_t heads = p->batch * p->heads, panels = th_ceil_div(p->queries, width);
+    const int threads =
+        th_thread_count(heads * panels, th_min(p->keys, INT32_MAX) * width / 8 * (p->size + p->value_size));
+    job j = {p, width, .keys = th_max(th_even_part(p->keys, MOST_KEYS), width)};
     j.panels = th_even_part(panels, th_min(MOST_PANELS, th_ceil_div(heads * panels, 4 * threads)));
     j.tasks_per_head = th_ceil_div(panels, j.panels);
-    j.floats_per_thread = j.keys * (th_gap_for(p->size) + th_gap_for(p->value_size) + 2 * TH_LANES) +
-                          j.panels * TH_LANES * (p->size + p->value_size);
+    j.floats_per_thread = j.keys * (th_gap_for(p->size) + th_gap_for(p->value_size) + 2 * width) +
+                          j.panels * width * (p->size + p->value_size);
     atomic_int_fast64_t tasks_left = heads * j.tasks_per_head;
     j.tasks_left = &tasks_left;
     TH_TRY(th_host_scratch(call, threads * j.floats_per_thread, sizeof *j.scratch, &j.scratch));

@@ -16,8 +16,10 @@ enum {
     MOST_DEPTH = 320,
     MOST_COLUMNS = 264,
     MOST_PANELS = 64,
-    FEW_PANELS = 4,          /* that do not repay a copy of b */
-    FEW_COLUMNS = 12,        /* that do not repay packing a */
+    STACK = TH_MOST_LANES / TH_LANES,
+    FEW_PANELS = 4,   /* that do not repay a copy of b */
+    FEW_COLUMNS = 12, /* that do not repay packing a */
+    MANY_COLUMNS = 64,
     CACHED_ELEMENTS = 16384, /* of an a that is not worth fetching ahead */
     CROWDING_GAP = 512,      /* columns a multiple of this apart share few of the cache's sets */
     LONG_SHARE = 1 << 19,    /* of a thread, in steps of a panel and a column: over 0.1 ms */
@@ -99,6 +101,12 @@ TH_INLINE th_strip strip_at(const job *j, block at, int64_t height, int64_t row,
                       p->a.column_stride};
 }
 
+/* The highest panels do not fit the first cache, so packing them takes longer. */
+static int64_t height_for(int64_t columns)
+{
+    return !th_has_avx512() ? TH_LANES : columns < MANY_COLUMNS ? TH_MOST_LANES / 2 : TH_MOST_LANES;
+}
+
 static void multiply_block(const job *j, block at, float *panel)
 {
     const struct th_product *p = j->problem;
@@ -117,7 +125,7 @@ static void multiply_block(const job *j, block at, float *panel)
     const bool seldom_read = is_floats_by_columns(p, p->a) && at.columns <= FEW_COLUMNS;
     step.is_paired = th_suits_pairs(p->type) && at.columns > FEW_COLUMNS;
     const bool fetches = p->rows * p->depth > CACHED_ELEMENTS;
-    const int64_t height = step.is_paired ? TH_LANES : th_highest_panel(at.columns);
+    const int64_t height = step.is_paired ? TH_LANES : height_for(at.columns);
     th_strip strip = strip_at(j, at, height, 0, 0);
     for (int64_t start = 0; start < p->depth; start += j->depth) {
         step.depth = step.is_paired ? th_ceil_div(strip.depth, 2) : strip.depth;
@@ -130,7 +138,7 @@ static void multiply_block(const job *j, block at, float *panel)
         step.b = b.data, step.b_step = 1, step.b_gap = b.gap;
         for (int64_t row = 0; row < at.rows; row += height) {
             step.lanes = strip.lanes;
-            step.panel = (th_columns){panel, strip.lanes > TH_LANES ? TH_MOST_LANES : TH_LANES};
+            step.panel = (th_columns){panel, th_whole_lanes(strip.lanes)};
             if (seldom_read && strip.lanes == step.panel.gap)
                 step.panel = (th_columns){(float *)strip.data, strip.depth_stride};
             else
@@ -157,10 +165,10 @@ static int64_t floats_per_thread(const job *j)
     return th_ceil_div(j->depth * TH_MOST_LANES + j->copy_floats + j->sum_floats, TH_LANES) * TH_LANES;
 }
 
-/* Two panels may be multiplied as one. */
-static int64_t in_twos(int64_t panels)
+/* Several panels may be multiplied as one. */
+static int64_t in_stacks(int64_t panels)
 {
-    return panels + panels % 2;
+    return th_ceil_div(panels, STACK) * STACK;
 }
 
 static void multiply_items(const void *context, int64_t first, int64_t end, int thread)
@@ -169,7 +177,7 @@ static void multiply_items(const void *context, int64_t first, int64_t end, int 
     for (int64_t panels = 0; first < end; first += panels) {
         const int64_t top = first % j->down * TH_LANES, left = first / j->down % j->across * j->columns;
         const int64_t rest = th_min(end - first, j->down - first % j->down);
-        panels = th_min(rest, in_twos(th_even_part(rest, j->panels)));
+        panels = th_min(rest, in_stacks(th_even_part(rest, j->panels)));
         const block at = {first / j->down / j->across, top, left, th_min(panels * TH_LANES, j->problem->rows - top),
                           th_min(j->columns, j->problem->columns - left)};
         multiply_block(j, at, j->scratch + thread * floats_per_thread(j));
@@ -183,7 +191,7 @@ static void multiply_share(const void *context, int64_t first TH_UNUSED, int64_t
     const int64_t items = j->problem->batches * j->down * j->across;
     multiply_items(j, thread * j->own, (thread + 1) * j->own, thread);
     for (;;) {
-        const int64_t lot = in_twos(th_max((items - *j->next_shared) / (j->threads + 1), 1));
+        const int64_t lot = in_stacks(th_max((items - *j->next_shared) / (j->threads + 1), 1));
         const int64_t start = atomic_fetch_add(j->next_shared, lot);
         if (start >= items)
             return;
@@ -213,14 +221,14 @@ THStatus th_product_by_panels(th_call *call, const struct th_product *problem)
     j.across = th_ceil_div(p->columns, j.columns);
     threads = (int)th_min(threads, strips * j.across);
     /* With few columns the time goes to reading a, which is faster along few rows at once. */
-    j.panels = in_twos(th_min(MOST_PANELS, th_max(FEW_PANELS, j.columns / 2)));
+    j.panels = in_stacks(th_min(MOST_PANELS, th_max(FEW_PANELS, j.columns / 2)));
     j.copy_floats = th_gap_for(j.depth) * j.columns;
     j.sum_floats = is_floats_by_columns(p, p->c) ? 0 : th_min(p->rows, j.panels * TH_LANES) * j.columns;
 
     const int mark = call->scratch_count;
     TH_TRY(th_host_scratch(call, threads * floats_per_thread(&j), sizeof *j.scratch, &j.scratch));
     const int64_t share = strips * j.across / threads;
-    j.threads = threads, j.own = share * 3 / 8 * 2;
+    j.threads = threads, j.own = share * 3 / 4 / STACK * STACK;
     atomic_int_fast64_t next_shared = j.own * threads;
     j.next_shared = &next_shared;
     const bool is_long = threads > 1 && share * j.columns > LONG_SHARE / p->depth;

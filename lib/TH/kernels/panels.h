@@ -4,9 +4,9 @@
 
 #include "TH/kernels/cpu.h"
 
-/* A panel is dense [depth x TH_LANES] floats. With AVX-512 one that is not paired may be twice as high, which halves
- * the loads for each product and gives the same sums. */
-enum { TH_LANES = 16, TH_MOST_LANES = 2 * TH_LANES };
+/* A panel is dense [depth x lanes] floats, with the lanes made up to a multiple of TH_LANES. With AVX-512 more lanes
+ * take fewer loads for each product, and give the same sums. One that is paired has TH_LANES. */
+enum { TH_LANES = 16, TH_MOST_LANES = 4 * TH_LANES };
 
 /* Up to TH_MOST_LANES rows of a matrix of Float, Half, BFloat16 or Byte. Strides are in elements. */
 typedef struct {
@@ -33,6 +33,11 @@ typedef struct {
     th_strip next;  /* is fetched into the cache meanwhile, unless it has no data */
 } th_panel_product;
 
+TH_INLINE int64_t th_whole_lanes(int64_t lanes)
+{
+    return th_ceil_div(lanes, TH_LANES) * TH_LANES;
+}
+
 /* A gap for columns of this length: whole cache lines, and an odd number, so that they spread over the cache's sets. */
 TH_INLINE int64_t th_gap_for(int64_t length)
 {
@@ -44,10 +49,8 @@ TH_INLINE int64_t th_gap_for(int64_t length)
 
 /* These need th_has_avx2. */
 
-/* Each step of the depth becomes a column of TH_LANES floats, or twice that, so with that gap the columns are a panel.
+/* Each step of the depth becomes a column of th_whole_lanes floats, so with that gap the columns are a panel.
  * The lanes that the strip lacks get values of no meaning. */
 void th_pack_panel(th_columns panel, const th_strip *strip);
-/* The most lanes for a product that is not paired. */
-int64_t th_highest_panel(int64_t columns);
 void th_multiply_panel(const th_panel_product *product);
 #endif

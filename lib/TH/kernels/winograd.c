@@ -15,8 +15,9 @@ enum {
     FEW_TILES = 4,
     MOST_TILES = 96, /* over which the filters' transform is spread */
     MOST_FLOATS = 1 << 19,
-    MOST_RANGE = 100, /* of the sizes of a tile's windows */
-    PART = 64,        /* channels that are multiplied at once */
+    MOST_RANGE = 100,            /* of the sizes of a tile's windows */
+    WIDEST_PANEL = 2 * TH_PANEL, /* its points stay in the second cache */
+    PART = 64,                   /* channels that are multiplied at once */
 };
 
 typedef struct {
@@ -223,7 +224,7 @@ static int64_t lay_out(const job *j, float *floats, room *r)
 
 static void convolve_item(const void *context, int64_t n, int64_t previous, float *floats)
 {
-    static const float zeros[TH_WIDE_PANEL];
+    static const float zeros[WIDEST_PANEL];
     const job *j = context;
     const struct th_convolve *p = j->problem;
     if (!__atomic_load_n(j->is_sound, __ATOMIC_RELAXED))
@@ -278,7 +279,7 @@ THStatus th_convolve_by_winograd(th_call *call, const struct th_convolve *p, boo
     if (!*done)
         return TH_OK;
 
-    j.width = th_panel_width(p, b);
+    j.width = th_panel_width(p, b, WIDEST_PANEL);
     j.tiles_pitch = th_pitch_of_lanes(b->windows * PART);
     j.filters_pitch = th_pitch_of_lanes(PART * j.width);
     j.sums_pitch = th_pitch_of_lanes(b->windows * j.width);
