@@ -2,6 +2,7 @@
 
 #ifdef TH_HAVE_PANELS
 
+#include "TH/kernels/blocks.h"
 #include "TH/kernels/lanes.h"
 
 TH_AVX2 TH_INLINE __m256 widen(th_type type, __m128i packed)
@@ -75,6 +76,12 @@ TH_AVX2 TH_INLINE void pack(th_type type, th_columns panel, th_strip s)
 
 TH_AVX2 void th_pack_panel(th_columns panel, const th_strip *strip)
 {
+    if (strip->type == TH_Float && strip->lane_stride == 1 && strip->lanes % TH_LANES == 0) {
+        th_move_block((th_grid){(char *)panel.data, 1, panel.gap},
+                      (th_grid){(char *)strip->data, 1, strip->depth_stride}, strip->lanes, strip->depth,
+                      sizeof(float));
+        return;
+    }
     for (int64_t first = 0; first < strip->lanes; first += TH_LANES, panel.data += TH_LANES) {
         th_strip s = *strip;
         s.data += first * s.lane_stride * th_width(s.type);

@@ -120,12 +120,14 @@ static void multiply_block(const job *j, block at, float *panel)
     else if (step.beta != 0)
         th_convert_lines(as_lines(sums), columns_of(p, p->addend, at), at.columns, at.rows);
 
-    const bool crowds_cache = p->b.column_stride % CROWDING_GAP == 0 && at.rows > FEW_PANELS * TH_LANES;
+    step.is_paired = th_suits_pairs(p->type) && at.columns > FEW_COLUMNS;
+    const int64_t height = step.is_paired ? TH_LANES : height_for(at.columns);
+    const int64_t crowding_gap =
+        height == TH_MOST_LANES ? 2 * CROWDING_GAP : CROWDING_GAP; /* a high tile has fewer columns */
+    const bool crowds_cache = p->b.column_stride % crowding_gap == 0 && at.rows > FEW_PANELS * TH_LANES;
     const bool in_place = is_floats_by_columns(p, p->b) && !crowds_cache;
     const bool seldom_read = is_floats_by_columns(p, p->a) && at.columns <= FEW_COLUMNS;
-    step.is_paired = th_suits_pairs(p->type) && at.columns > FEW_COLUMNS;
     const bool fetches = p->rows * p->depth > CACHED_ELEMENTS;
-    const int64_t height = step.is_paired ? TH_LANES : height_for(at.columns);
     th_strip strip = strip_at(j, at, height, 0, 0);
     for (int64_t start = 0; start < p->depth; start += j->depth) {
         step.depth = step.is_paired ? th_ceil_div(strip.depth, 2) : strip.depth;
