@@ -135,7 +135,7 @@ TYPED_TEST(products_have_few_columns_or_few_terms)
 TYPED_TEST(a_few_rows_meet_transposed_weights_of_any_size)
 {
     for (int trial = 0; trial < 24; trial++) {
-        const int64_t s[] = {random_int(1, 3), 2 + trial % 8, 64 + trial * 5, random_int(1, trial % 3 ? 140 : 9)};
+        const int64_t s[] = {random_int(1, 3), 1 + trial % 9, 64 + trial * 5, random_int(1, trial % 3 ? 140 : 9)};
         Tensor *weights = OWN(CALL(newTranspose, FACTOR(SHAPE(s[0], s[3], s[2]), trial % 5 ? DENSE : NARROWED), 1, 2));
         TYPED(check_product)
         (TENSOR(baddbmm), s, SHAPE(s[0], s[1], s[3]), FACTOR(SHAPE(s[0], s[1], s[2]), ANY_INPUT), weights);

@@ -44,14 +44,21 @@ TH_AVX512 TH_INLINE __m512 load(th_type type, const char *from, bool is_whole, i
     return th_load_wide(type == TH_Double ? TH_Float : type, &bytes, 0);
 }
 
+/* The rows of a tile. One column waits for memory alone, which delivers more to more streams. */
+TH_INLINE int height_for(int columns)
+{
+    return columns == 1 ? 2 * SIDE : SIDE;
+}
+
 /* b has its columns `gap` vectors apart. */
-TH_AVX512 TH_INLINE void add_step(th_type type, int columns, __m512 sums[SUMS], const char *const row[SIDE], int64_t at,
+TH_AVX512 TH_INLINE void add_step(th_type type, int columns, __m512 sums[SUMS], const char *const row[], int64_t at,
                                   bool is_whole, int64_t count, const __m512 *b, int64_t gap)
 {
-    TH_UNROLLED (i, SIDE) {
+    const int height = height_for(columns);
+    TH_UNROLLED (i, height) {
         const __m512 a = load(type, row[i] + at * th_width(type), is_whole, count);
         TH_UNROLLED (j, columns)
-            sums[j * SIDE + i] = add_product(type, a, b[j * gap], sums[j * SIDE + i]);
+            sums[j * height + i] = add_product(type, a, b[j * gap], sums[j * height + i]);
     }
 }
 
@@ -65,21 +72,21 @@ static char *element(const struct th_product *p, th_matrices m, int64_t batch, i
     return m.data + (batch * m.batch_stride + row * m.row_stride) * th_width(p->type);
 }
 
-/* A tile's rows are a quarter of the item apart, so that each goes on where the last ended, as a prefetcher expects. At
+/* A tile's rows are spread over the item, so that each goes on where the last ended, as a prefetcher expects. At
  * the edge the last row is read again. A column of `totals` has ROWS elements. */
 TH_AVX512 TH_INLINE void multiply_as(th_type type, int columns, const struct th_product *p, const char *a, int64_t rows,
                                      const __m512 *b, char *totals)
 {
+    const int height = height_for(columns);
     const int64_t lanes = lanes_of(type), width = (int64_t)sizeof(__m512) / lanes, depth = p->depth;
-    const int64_t gap = th_ceil_div(depth, lanes), quarter = th_ceil_div(rows, SIDE);
-    for (int64_t first = 0; first < quarter; first++) {
-        const char *row[SIDE];
+    const int64_t gap = th_ceil_div(depth, lanes), apart = th_ceil_div(rows, height);
+    for (int64_t first = 0; first < apart; first++) {
+        const char *row[2 * SIDE];
         __m512 sums[SUMS];
-        TH_UNROLLED (i, SIDE) {
-            row[i] = a + th_min(first + i * quarter, rows - 1) * p->a.row_stride * th_width(type);
-            TH_UNROLLED (j, SIDE)
-                sums[j * SIDE + i] = _mm512_setzero_ps();
-        }
+        TH_UNROLLED (i, SUMS / 2)
+            sums[i] = sums[i + SUMS / 2] = _mm512_setzero_ps();
+        TH_UNROLLED (i, height)
+            row[i] = a + th_min(first + i * apart, rows - 1) * p->a.row_stride * th_width(type);
         int64_t k = 0;
         for (; k < depth / lanes; k++)
             add_step(type, columns, sums, row, k * lanes, true, lanes, b + k, gap);
@@ -90,8 +97,8 @@ TH_AVX512 TH_INLINE void multiply_as(th_type type, int columns, const struct th_
                 sums[i] = add_neighbours(type, sums[2 * i], sums[2 * i + 1]);
         const __m512 found[] = {sums[0], sums[1]};
         TH_UNROLLED (j, columns)
-            TH_UNROLLED (i, SIDE)
-                memcpy(totals + (j * ROWS + first + i * quarter) * width, (const char *)found + (j * SIDE + i) * width,
+            TH_UNROLLED (i, height)
+                memcpy(totals + (j * ROWS + first + i * apart) * width, (const char *)found + (j * height + i) * width,
                        width);
     }
 }
@@ -99,7 +106,9 @@ TH_AVX512 TH_INLINE void multiply_as(th_type type, int columns, const struct th_
 TH_AVX512 static void multiply(int64_t columns, const struct th_product *p, const char *a, int64_t rows,
                                const __m512 *b, char *totals)
 {
-    if (p->type == TH_Double && columns > SIDE / 2)
+    if (p->type == TH_Float && columns == 1)
+        multiply_as(TH_Float, 1, p, a, rows, b, totals);
+    else if (p->type == TH_Double && columns > SIDE / 2)
         multiply_as(TH_Double, SIDE, p, a, rows, b, totals);
     else if (p->type == TH_Double)
         multiply_as(TH_Double, SIDE / 2, p, a, rows, b, totals);
@@ -152,8 +161,8 @@ TH_AVX512 static void multiply_item(const void *context, int64_t n, int64_t prev
 bool th_has_few_columns(const struct th_product *problem)
 {
     const struct th_product *p = problem;
-    return th_is_floating(p->type) && p->columns > 1 && p->columns <= MOST_COLUMNS && p->a.column_stride == 1 &&
-           p->depth >= LEAST_DEPTH && p->depth <= MOST_DEPTH && th_has_avx512();
+    return th_is_floating(p->type) && (p->columns > 1 || p->type == TH_Float) && p->columns <= MOST_COLUMNS &&
+           p->a.column_stride == 1 && p->depth >= LEAST_DEPTH && p->depth <= MOST_DEPTH && th_has_avx512();
 }
 
 THStatus th_multiply_few_columns(th_call *call, const struct th_product *problem)
