@@ -48,12 +48,13 @@ DEFINE_WIDE_TILES(4, 6)
 DEFINE_WIDE_TILES(4, 3)
 DEFINE_TILES(multiply_pairs, TH_PAIRS, TH_PANEL, 10, true, __m512, _mm512, th_add_pairs)
 
+typedef void tiler(const th_filter_product *product, int64_t row, int64_t end);
+
 static void multiply_wide(const th_filter_product *p)
 {
     static const struct {
         int64_t rows;
-        void (*whole)(const th_filter_product *, int64_t, int64_t),
-            (*half)(const th_filter_product *, int64_t, int64_t);
+        tiler *whole, *half;
     } tiles[] = {{8, multiply_1_by_8, multiply_1_by_8},
                  {8, multiply_2_by_8, multiply_2_by_4},
                  {6, multiply_3_by_6, multiply_3_by_6},

@@ -16,14 +16,14 @@ enum {
     MOST_DEPTH = 320,
     MOST_COLUMNS = 264,
     MOST_PANELS = 64,
-    STACK = TH_MOST_LANES / TH_LANES,
-    FEW_PANELS = 4,   /* that do not repay a copy of b */
-    FEW_COLUMNS = 12, /* that do not repay packing a */
-    MANY_COLUMNS = 64,
-    CACHED_ELEMENTS = 16384, /* of an a that is not worth fetching ahead */
-    CROWDING_GAP = 512,      /* columns a multiple of this apart share few of the cache's sets */
-    LONG_SHARE = 1 << 19,    /* of a thread, in steps of a panel and a column: over 0.1 ms */
-    SHORTEST_CUT = 24,       /* of the columns, for the sake of more threads */
+    STACK = TH_MOST_LANES / TH_LANES, /* panels that may be multiplied as one */
+    FEW_PANELS = 4,                   /* that do not repay a copy of b */
+    FEW_COLUMNS = 12,                 /* that do not repay packing a */
+    MANY_COLUMNS = 64,                /* that repay the highest panels */
+    CACHED_ELEMENTS = 16384,          /* of an a that is not worth fetching ahead */
+    CROWDING_GAP = 512,               /* columns a multiple of this apart share few of the cache's sets */
+    LONG_SHARE = 1 << 19,             /* of a thread, in steps of a panel and a column: over 0.1 ms */
+    SHORTEST_CUT = 24,                /* of the columns, for the sake of more threads */
 };
 
 /* An item is one panel of the rows of a matrix, with one block of its columns. */
@@ -122,8 +122,8 @@ static void multiply_block(const job *j, block at, float *panel)
 
     step.is_paired = th_suits_pairs(p->type) && at.columns > FEW_COLUMNS;
     const int64_t height = step.is_paired ? TH_LANES : height_for(at.columns);
-    const int64_t crowding_gap =
-        height == TH_MOST_LANES ? 2 * CROWDING_GAP : CROWDING_GAP; /* a high tile has fewer columns */
+    /* A high tile has half the columns. */
+    const int64_t crowding_gap = height == TH_MOST_LANES ? 2 * CROWDING_GAP : CROWDING_GAP;
     const bool crowds_cache = p->b.column_stride % crowding_gap == 0 && at.rows > FEW_PANELS * TH_LANES;
     const bool in_place = is_floats_by_columns(p, p->b) && !crowds_cache;
     const bool seldom_read = is_floats_by_columns(p, p->a) && at.columns <= FEW_COLUMNS;
@@ -167,7 +167,6 @@ static int64_t floats_per_thread(const job *j)
     return th_ceil_div(j->depth * TH_MOST_LANES + j->copy_floats + j->sum_floats, TH_LANES) * TH_LANES;
 }
 
-/* Several panels may be multiplied as one. */
 static int64_t in_stacks(int64_t panels)
 {
     return th_ceil_div(panels, STACK) * STACK;

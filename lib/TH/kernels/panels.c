@@ -6,7 +6,7 @@
 #include "TH/kernels/pairs.h"
 
 /* The sums of a tile, two vectors for each column, take 12 of the 16 registers. */
-enum { VECTOR = 8, TILE_COLUMNS = 6, CACHE_LINE = 64, STEPS_PER_FETCH = 16 };
+enum { TILE_COLUMNS = 6, CACHE_LINE = 64, STEPS_PER_FETCH = 16 };
 enum { LARGEST_GROUP = 4, MOST_GROUPS = 3, MOST_VECTORS = TH_MOST_LANES / TH_WIDE };
 
 /* Fetches a strip's runs of adjacent bytes a few cache lines at a time, since a burst would hold up other loads. */
@@ -45,8 +45,8 @@ TH_INLINE void fetch(fetcher *next)
 /* Of a vector that begins at `lane`. Masked stores are slow on some CPUs, so part of one goes through the stack. */
 TH_AVX2 static void finish_part(const th_panel_product *p, int64_t column, int64_t lane, __m256 sum)
 {
-    const int count = (int)th_min(p->lanes - lane, VECTOR);
-    float values[VECTOR], *c = p->c.data + column * p->c.gap + lane;
+    const int count = (int)th_min(p->lanes - lane, TH_VECTOR);
+    float values[TH_VECTOR], *c = p->c.data + column * p->c.gap + lane;
     sum *= p->alpha;
     if (p->beta != 0) {
         const __m256i wanted = _mm256_cmpgt_epi32(_mm256_set1_epi32(count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
@@ -55,7 +55,7 @@ TH_AVX2 static void finish_part(const th_panel_product *p, int64_t column, int64
     }
     _mm256_storeu_ps(values, sum);
 #pragma GCC unroll 4
-    for (int size = VECTOR; size > 0; size /= 2) {
+    for (int size = TH_VECTOR; size > 0; size /= 2) {
         const int done = count & -2 * size;
         if (count & size)
             memcpy(c + done, values + done, size * sizeof *c);
@@ -79,7 +79,7 @@ TH_AVX2 TH_INLINE void multiply_tile(int columns, const th_panel_product *p, int
         if (next->runs > 0)
             fetch(next);
         for (int64_t k = th_min(rest, STEPS_PER_FETCH); k > 0; k--, a += a_gap, b += step) {
-            const __m256 a_low = _mm256_loadu_ps(a), a_high = _mm256_loadu_ps(a + VECTOR);
+            const __m256 a_low = _mm256_loadu_ps(a), a_high = _mm256_loadu_ps(a + TH_VECTOR);
 #pragma GCC unroll 6
             for (int j = 0; j < columns; j++) {
                 const __m256 factor = _mm256_set1_ps(b[j * gap]);
@@ -94,8 +94,8 @@ TH_AVX2 TH_INLINE void multiply_tile(int columns, const th_panel_product *p, int
         for (int j = 0; j < columns; j++)
             sums[j][0] = low[j], sums[j][1] = high[j];
         for (int j = 0; j < columns; j++)
-            for (int64_t lane = 0; lane < p->lanes; lane += VECTOR)
-                finish_part(p, left + j, lane, sums[j][lane / VECTOR]);
+            for (int64_t lane = 0; lane < p->lanes; lane += TH_VECTOR)
+                finish_part(p, left + j, lane, sums[j][lane / TH_VECTOR]);
         return;
     }
     const float alpha = p->alpha, beta = p->beta;
@@ -106,10 +106,10 @@ TH_AVX2 TH_INLINE void multiply_tile(int columns, const th_panel_product *p, int
         if (beta != 0) {
             const float *old = addend.data + (left + j) * addend.gap;
             first = _mm256_fmadd_ps(_mm256_loadu_ps(old), _mm256_set1_ps(beta), first);
-            second = _mm256_fmadd_ps(_mm256_loadu_ps(old + VECTOR), _mm256_set1_ps(beta), second);
+            second = _mm256_fmadd_ps(_mm256_loadu_ps(old + TH_VECTOR), _mm256_set1_ps(beta), second);
         }
         _mm256_storeu_ps(c + j * c_gap, first);
-        _mm256_storeu_ps(c + j * c_gap + VECTOR, second);
+        _mm256_storeu_ps(c + j * c_gap + TH_VECTOR, second);
     }
 }
 
