@@ -1,6 +1,7 @@
 /* Packing the matrix would take longer than using it, so lanes run along the depth, and are added up at the end. */
 #include "TH/kernels/few_columns.h"
 
+#include "TH/kernels/even_part.h"
 #include "TH/kernels/items.h"
 #include "TH/kernels/lanes.h"
 #include "TH/kernels/lines.h"
@@ -8,8 +9,13 @@
 #ifdef TH_HAVE_LANES
 
 enum { SIDE = 4, SUMS = SIDE * SIDE }; /* of a tile */
-enum { ROWS = 64 };                    /* of an item */
+enum { ROWS = 48 };                    /* of an item, at most */
 enum { MOST_COLUMNS = 2 * SIDE, LEAST_DEPTH = 64, MOST_DEPTH = 16384 };
+
+typedef struct {
+    const struct th_product *problem;
+    int64_t rows; /* of an item */
+} job;
 
 /* Vectors are __m512, though with Double they hold doubles. */
 TH_AVX512 TH_INLINE __m512 add_product(th_type type, __m512 a, __m512 b, __m512 sum)
@@ -126,10 +132,11 @@ static int64_t copied_vectors(const struct th_product *p)
 
 TH_AVX512 static void multiply_item(const void *context, int64_t n, int64_t previous, float *room)
 {
-    const struct th_product *p = context;
+    const job *j = context;
+    const struct th_product *p = j->problem;
     const th_type computed = th_computed_type(p->type);
-    const int64_t down = th_ceil_div(p->rows, ROWS), batch = n / down, top = n % down * ROWS;
-    const int64_t rows = th_min(ROWS, p->rows - top), lanes = lanes_of(p->type), gap = th_ceil_div(p->depth, lanes);
+    const int64_t down = th_ceil_div(p->rows, j->rows), batch = n / down, top = n % down * j->rows;
+    const int64_t rows = th_min(j->rows, p->rows - top), lanes = lanes_of(p->type), gap = th_ceil_div(p->depth, lanes);
     __m512 *b = (__m512 *)room, totals[MOST_COLUMNS * ROWS / (TH_WIDE / 2)], old[TH_COUNT_OF(totals)];
     if (previous < 0)
         memset(b, 0, copied_vectors(p) * sizeof *b);
@@ -169,10 +176,12 @@ THStatus th_multiply_few_columns(th_call *call, const struct th_product *problem
 {
     const struct th_product *p = problem;
     const int mark = call->scratch_count;
-    const int64_t cost =
-        th_min(ROWS, p->rows) * (p->depth + LEAST_DEPTH) * th_ceil_div(p->columns, SIDE) * TH_WIDE / lanes_of(p->type);
-    TH_TRY(th_for_each_item(call, p->batches * th_ceil_div(p->rows, ROWS), cost, copied_vectors(p) * TH_WIDE,
-                            multiply_item, p));
+    const int64_t cost = (p->depth + LEAST_DEPTH) * th_ceil_div(p->columns, SIDE) * TH_WIDE / lanes_of(p->type);
+    /* An item takes long beside the whole, so the threads that share a matrix get equal numbers of them. */
+    const int64_t sharers = th_ceil_div(th_thread_count(p->batches * p->rows, cost), p->batches);
+    const job j = {p, th_ceil_div(th_even_part(th_ceil_div(p->rows, sharers), ROWS), 2 * SIDE) * 2 * SIDE};
+    TH_TRY(th_for_each_item(call, p->batches * th_ceil_div(p->rows, j.rows), j.rows * cost, copied_vectors(p) * TH_WIDE,
+                            multiply_item, &j));
     th_release_scratch(call, mark);
     return TH_OK;
 }
