@@ -15,6 +15,8 @@
 enum {
     MOST_DEPTH = 320,
     MOST_COLUMNS = 264,
+    MOST_STREAMED_DEPTH = 1024, /* see streams_factor */
+    MOST_STREAMED_COLUMNS = 528,
     MOST_PANELS = 64,
     STACK = TH_MOST_LANES / TH_LANES, /* panels that may be multiplied as one */
     FEW_PANELS = 4,                   /* that do not repay a copy of b */
@@ -107,6 +109,13 @@ static int64_t height_for(int64_t columns)
     return !th_has_avx512() ? TH_LANES : columns < MANY_COLUMNS ? TH_MOST_LANES / 2 : TH_MOST_LANES;
 }
 
+/* The highest panels take so long over each element of b that it can come from the last cache, where it lies. Blocks
+ * are then larger, and so a is packed and c is passed over less often. */
+static bool streams_factor(const struct th_product *p)
+{
+    return height_for(p->columns) == TH_MOST_LANES && is_floats_by_columns(p, p->b);
+}
+
 static void multiply_block(const job *j, block at, float *panel)
 {
     const struct th_product *p = j->problem;
@@ -122,10 +131,8 @@ static void multiply_block(const job *j, block at, float *panel)
 
     step.is_paired = th_suits_pairs(p->type) && at.columns > FEW_COLUMNS;
     const int64_t height = step.is_paired ? TH_LANES : height_for(at.columns);
-    /* A high tile has half the columns. */
-    const int64_t crowding_gap = height == TH_MOST_LANES ? 2 * CROWDING_GAP : CROWDING_GAP;
-    const bool crowds_cache = p->b.column_stride % crowding_gap == 0 && at.rows > FEW_PANELS * TH_LANES;
-    const bool in_place = is_floats_by_columns(p, p->b) && !crowds_cache;
+    const bool crowds_cache = p->b.column_stride % CROWDING_GAP == 0 && at.rows > FEW_PANELS * TH_LANES;
+    const bool in_place = streams_factor(p) || (is_floats_by_columns(p, p->b) && !crowds_cache);
     const bool seldom_read = is_floats_by_columns(p, p->a) && at.columns <= FEW_COLUMNS;
     const bool fetches = p->rows * p->depth > CACHED_ELEMENTS;
     th_strip strip = strip_at(j, at, height, 0, 0);
@@ -203,7 +210,7 @@ static void multiply_share(const void *context, int64_t first TH_UNUSED, int64_t
 /* Into how many blocks to cut the columns, so that the threads have equal shares or so many that it hardly matters. */
 static int64_t count_blocks(const struct th_product *p, int64_t strips, int64_t threads)
 {
-    int64_t blocks = th_ceil_div(p->columns, MOST_COLUMNS);
+    int64_t blocks = th_ceil_div(p->columns, streams_factor(p) ? MOST_STREAMED_COLUMNS : MOST_COLUMNS);
     if (p->batches == 1 && blocks >= threads) /* no two threads then read the same block */
         return th_ceil_div(blocks, threads) * threads;
     while (strips * blocks % threads != 0 && strips * blocks < 8 * threads && p->columns / (blocks + 1) >= SHORTEST_CUT)
@@ -214,7 +221,8 @@ static int64_t count_blocks(const struct th_product *p, int64_t strips, int64_t 
 THStatus th_product_by_panels(th_call *call, const struct th_product *problem)
 {
     const struct th_product *p = problem;
-    job j = {p, .depth = th_even_part(p->depth, MOST_DEPTH), .down = th_ceil_div(p->rows, TH_LANES)};
+    job j = {p, .depth = th_even_part(p->depth, streams_factor(p) ? MOST_STREAMED_DEPTH : MOST_DEPTH),
+             .down = th_ceil_div(p->rows, TH_LANES)};
     const int64_t strips = p->batches * j.down;
     /* Packing costs as much as a few more columns, and storing as a few more steps. */
     int threads = th_thread_count(strips * (p->columns + 4), 2 * (th_min(p->depth, INT32_MAX) + 8));
@@ -223,7 +231,7 @@ THStatus th_product_by_panels(th_call *call, const struct th_product *problem)
     threads = (int)th_min(threads, strips * j.across);
     /* With few columns the time goes to reading a, which is faster along few rows at once. */
     j.panels = in_stacks(th_min(MOST_PANELS, th_max(FEW_PANELS, j.columns / 2)));
-    j.copy_floats = th_gap_for(j.depth) * j.columns;
+    j.copy_floats = streams_factor(p) ? 0 : th_gap_for(j.depth) * j.columns;
     j.sum_floats = is_floats_by_columns(p, p->c) ? 0 : th_min(p->rows, j.panels * TH_LANES) * j.columns;
 
     const int mark = call->scratch_count;

@@ -145,6 +145,13 @@ TH_AVX512 TH_INLINE void start_wide(int vectors, int groups, const th_panel_prod
         __asm__("" : "+r"(t->offset[j + 1])); /* or GCC works it out at each step */
 }
 
+/* A high panel drives b out of the first cache. */
+TH_INLINE void fetch_columns(int groups, int group, const wide_tile *t)
+{
+    TH_UNROLLED (j, groups * group)
+        __builtin_prefetch(t->b[j / group] + t->offset[j % group] + 2L * CACHE_LINE);
+}
+
 /* Without the barrier GCC keeps an address for each column, and runs out of registers. */
 TH_INLINE void step_down(int groups, int64_t a_gap, int64_t b_step, wide_tile *t)
 {
@@ -186,6 +193,8 @@ typedef void wide_multiplier(int groups, const th_panel_product *p, int64_t left
         for (int64_t rest = p->depth; rest > 0; rest -= STEPS_PER_FETCH) {                                        \
             if (next->runs > 0)                                                                                   \
                 fetch(next);                                                                                      \
+            if ((VECTORS) > 2)                                                                                    \
+                fetch_columns(groups, group, &t);                                                                 \
             for (int64_t k = th_min(rest, STEPS_PER_FETCH); k > 0; k--) {                                         \
                 TH_UNROLLED (j, groups * group) {                                                                 \
                     const __m512 factor = _mm512_set1_ps(*(const float *)(t.b[j / group] + t.offset[j % group])); \
