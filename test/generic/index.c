@@ -143,6 +143,27 @@ TYPED_TEST(indexSelect_takes_slices)
     }
 }
 
+TYPED_TEST(indexSelect_takes_few_or_many_slices_of_a_permuted_table)
+{
+    for (int trial = 0; trial < 24; trial++) {
+        shape table = SHAPE(17, 1 + trial % 3, 21, 13);
+        Tensor *src = RANDOM(table, DENSE, 0, 100);
+        for (int d = table.rank - 1; d > 0; d--) {
+            const int other = (int)random_int(0, d);
+            CALL(transpose, src, NULL, d, other);
+            table = resized(resized(table, d, table.size[other]), other, table.size[d]);
+        }
+        const int dim = trial % table.rank;
+        const shape s = resized(table, dim, random_int(1, 2 * table.size[dim]));
+        LongTensor *index = random_tensor(OF(Long), SHAPE(s.size[dim]), DENSE, 0, table.size[dim] - 1);
+        Tensor *result = POISONED(s, DENSE);
+        value *want = test_alloc(count_of(s), sizeof *want);
+        move_naively(GATHER, want, spread_over(VALUES_OF(index), s, dim), s, VALUES_OF(src), table, dim);
+        CALL(indexSelect, result, src, dim, index);
+        ASSERT_VALUES(result, want, count_of(s), EXACT);
+    }
+}
+
 TYPED_TEST(indexSelect_and_indexAdd_take_short_rows_either_way)
 {
     const int64_t widths[] = {2, 3, 5, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129};

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "TH/kernels/cpu.h"
+#include "TH/kernels/index_layout.h"
 #include "TH/kernels/narrow_slices.h"
 #include "core/base/copy.h"
 
@@ -36,8 +37,6 @@ static inline int64_t offset_of(const th_loop *places, uint64_t position)
 /* The processor cannot foresee the next row, but streams a long one once it has begun. */
 enum { ROWS_AHEAD = 12, OWN_ROWS = 128, ELEMENTS_AHEAD = 32, PREFETCH_BYTES = 256, CACHE_LINE = 64 };
 enum { BAND = 64, BAND_ROWS_AHEAD = 4 }; /* the fewest columns that are done together */
-enum { SHORT_ROW = 8 };
-enum { NEAR_BYTES = 256 << 10 }; /* of a table that stays in a core's own cache */
 
 static inline void prefetch_row(const void *row, int64_t bytes)
 {
@@ -219,7 +218,8 @@ static int64_t choose_band(th_loop *loop, const th_loop *places)
     const bool along_index = loop->stride[0][TH_TABLE] == 0;
     /* Short rows that all take the same indices are turned, so that each index moves a run, unless they move whole. */
     const bool whole = moves_rows(loop) && loop->stride[0][TH_TABLE] == 1;
-    if (!whole && loop->stride[1][TH_INDEX] == 0 && loop->size[0] < SHORT_ROW && loop->size[1] >= 4 * loop->size[0]) {
+    if (!whole && loop->stride[1][TH_INDEX] == 0 && loop->size[0] < TH_SHORT_INDEX_ROW &&
+        loop->size[1] >= 4 * loop->size[0]) {
         th_swap_loop_dims(loop, 0, 1);
         return 4L * BAND;
     }
@@ -230,55 +230,16 @@ static int64_t choose_band(th_loop *loop, const th_loop *places)
                         : stride == 0 && loop->size[d] > 1)
             partner = d;
     }
-    if (moves_rows(loop) || !partner || places->count * pitch * bytes <= NEAR_BYTES)
+    if (moves_rows(loop) || !partner || places->count * pitch * bytes <= TH_NEAR_BYTES)
         return INT64_MAX;
     th_swap_loop_dims(loop, 1, partner);
-    return along_index ? 2L * BAND : th_max(BAND, NEAR_BYTES / (places->count * bytes));
+    return along_index ? 2L * BAND : th_max(BAND, TH_NEAR_BYTES / (places->count * bytes));
 }
 
-/* Whether a walk through the values would cross the lines of a dense table. Those may all compete for one cache set. */
-static bool crosses_table(const struct th_index *problem)
-{
-    const th_view *values = &problem->values, *table = &problem->table;
-    if (problem->action == TH_GATHER || problem->dim == TH_FLAT || !values->data || !th_is_dense(table))
-        return false;
-    bool crosses = false;
-    for (int d = 0; d < values->shape.rank; d++) {
-        if (values->shape.size[d] > 1 && values->stride[d] == 0)
-            return false;
-        crosses |= values->stride[d] == 1 && values->shape.size[d] > SHORT_ROW &&
-                   (d == problem->dim ? problem->all_or_nothing : problem->index.stride[d] == 0) &&
-                   table->stride[d] * th_width(table->type) >= CACHE_LINE;
-    }
-    return crosses;
-}
-
-/* Whether a gather takes most of a large table's elements along rows that do not lie together. */
-static bool gathers_across(const struct th_index *problem)
-{
-    const th_view *table = &problem->table;
-    const int64_t count = th_count(&table->shape), width = th_width(table->type);
-    return problem->action == TH_GATHER && problem->dim == table->shape.rank - 1 && !problem->all_or_nothing &&
-           table->stride[problem->dim] * width >= CACHE_LINE && count * width > NEAR_BYTES &&
-           2 * th_count(&problem->values.shape) >= count && th_is_dense(&problem->values);
-}
-
-THStatus th_cpu_index(th_call *call, const struct th_index *problem)
+static void move_all(const struct th_index *problem)
 {
     static index_plane *const row_planes[] = TH_BY_TYPE(move_rows), *const element_planes[] = TH_BY_TYPE(move_elements);
     static index_plane *const short_sums[] = TH_BY_TYPE(add_short_rows);
-    TH_TRY(check_indices(problem));
-    if (problem->action == TH_CHECK_INDEX)
-        return TH_OK;
-    if (th_adds_narrow_runs(problem))
-        return th_add_narrow_runs(call, problem);
-
-    struct th_index turned;
-    if (crosses_table(problem) || gathers_across(problem)) {
-        turned = *problem;
-        TH_TRY(th_make_dense(call, turned.action == TH_GATHER ? &turned.table : &turned.values, turned.table.type));
-        problem = &turned;
-    }
     th_loop places;
     index_job job = {{problem->action, problem->range, .places = &places, .end = problem->range.length}, NULL, 0, 0};
     th_loop *loop = &job.whole.loop;
@@ -297,18 +258,31 @@ THStatus th_cpu_index(th_call *call, const struct th_index *problem)
     }
 
     if (problem->action == TH_GATHER && moves_rows(loop) && loop->rank > 2 &&
-        loop->size[1] < th_min(SHORT_ROW, loop->size[2]))
+        loop->size[1] < th_min(TH_SHORT_INDEX_ROW, loop->size[2]))
         th_swap_loop_dims(loop, 1, 2); /* for longer planes */
     job.band = problem->dim == TH_FLAT ? INT64_MAX : choose_band(loop, &places);
     job.plane = (moves_rows(loop) ? row_planes : element_planes)[type];
     job.split = choose_split(&job.whole);
     const bool is_short = has_short_dense_rows(&job.whole) && job.split != 0 && job.split != BY_POSITION;
-    const bool is_near = places.count * places.stride[0][0] * th_width(type) <= NEAR_BYTES;
+    const bool is_near = places.count * places.stride[0][0] * th_width(type) <= TH_NEAR_BYTES;
     if (is_short && problem->action == TH_GATHER)
         job.plane = gather_short_rows;
     else if (is_short && is_near && problem->action == TH_SCATTER_ADD)
         job.plane = short_sums[type];
     const int64_t shares = job.split >= 0 ? loop->size[job.split] : job.split == BY_POSITION ? places.count : 1;
     th_parallel_for(shares, th_ceil_div(loop->count, shares) * (moves_rows(loop) ? 1 : 4), run_share, &job);
-    return TH_OK;
+}
+
+THStatus th_cpu_index(th_call *call, const struct th_index *problem)
+{
+    TH_TRY(check_indices(problem));
+    if (problem->action == TH_CHECK_INDEX)
+        return TH_OK;
+    if (th_adds_narrow_runs(problem))
+        return th_add_narrow_runs(call, problem);
+    struct th_index aligned = *problem;
+    TH_TRY(th_align_index_operands(call, &aligned));
+    move_all(&aligned);
+    const bool is_staged = problem->action == TH_GATHER && aligned.values.data != problem->values.data;
+    return is_staged ? th_copy_view(call, &problem->values, &aligned.values) : TH_OK;
 }

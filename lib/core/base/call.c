@@ -45,6 +45,19 @@ THStatus th_scratch_view(th_call *call, th_view *view, th_type type, const th_sh
     return th_scratch(call, th_count(&view->shape), th_width(type), &view->data);
 }
 
+THStatus th_scratch_in_order_of(th_call *call, th_view *view, const th_view *model)
+{
+    const th_shape shape = view->shape;
+    TH_TRY(th_scratch_view(call, view, view->type, &shape));
+    for (int d = 0; d < shape.rank; d++) {
+        view->stride[d] = 1;
+        for (int other = 0; other < shape.rank; other++)
+            if (model->stride[other] < model->stride[d] + (other > d))
+                view->stride[d] *= shape.size[other];
+    }
+    return TH_OK;
+}
+
 void th_release_scratch(th_call *call, int mark)
 {
     while (call->scratch_count > mark) {

@@ -42,6 +42,8 @@ THStatus th_scratch(th_call *call, int64_t count, size_t item_bytes, void *point
 THStatus th_host_scratch(th_call *call, int64_t count, size_t item_bytes, void *pointer);
 /* A dense view of new scratch memory. */
 THStatus th_scratch_view(th_call *call, th_view *view, th_type type, const th_shape *shape);
+/* Replaces a view by new scratch memory without gaps, whose dimensions lie in the order of the model's. */
+THStatus th_scratch_in_order_of(th_call *call, th_view *view, const th_view *model);
 /* For loops: frees the scratch memory taken since `call->scratch_count` was `mark`. */
 void th_release_scratch(th_call *call, int mark);
 

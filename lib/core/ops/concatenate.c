@@ -145,14 +145,8 @@ static bool scatters_short_rows(const th_view *piece, int dim, int pieces)
 static THStatus fill_and_turn(th_call *call, th_arg result, const th_view *out, th_tensor *const tensors[], int count,
                               int dim, const th_view *model)
 {
-    th_view joined;
-    TH_TRY(th_scratch_view(call, &joined, out->type, &out->shape));
-    for (int d = 0; d < out->shape.rank; d++) {
-        joined.stride[d] = 1;
-        for (int other = 0; other < out->shape.rank; other++)
-            if (model->stride[other] < model->stride[d] + (other > d))
-                joined.stride[d] *= out->shape.size[other];
-    }
+    th_view joined = *out;
+    TH_TRY(th_scratch_in_order_of(call, &joined, model));
     TH_TRY(fill_from(call, result, &joined, tensors, count, dim));
     return th_copy_view(call, out, &joined);
 }

@@ -30,7 +30,7 @@ TH_VECTORIZED static void TYPED(move_rows)(const index_work *work, char *const a
     const bool dense = along[TH_VALUES] == 1 && along[TH_TABLE] == 1;
     const uint64_t first = work->first, owned = work->end - first;
     const bool skips = owned != (uint64_t)range.length;
-    const bool is_far = range.length * pitch * (int64_t)sizeof(real) > NEAR_BYTES;
+    const bool is_far = range.length * pitch * (int64_t)sizeof(real) > TH_NEAR_BYTES;
     real *const all_values = (real *)address[TH_VALUES], *const table = (real *)address[TH_TABLE];
 
     int64_t own[OWN_ROWS], unseen = 0; /* a ring of the rows at this thread's positions */
