@@ -6,6 +6,7 @@
 #include "TH/kernels/exponential_map.h"
 #include "TH/kernels/log_gamma.h"
 #include "TH/kernels/narrow_map.h"
+#include "TH/kernels/repeated_inputs.h"
 #include "TH/kernels/rows.h"
 #include "core/formulas/arithmetic.h"
 #include "core/ops/gated.h"
@@ -122,19 +123,32 @@ static void run(const struct th_map *problem, th_dense_loop *loop, const void *s
 #define TH_GENERIC_FILE "TH/kernels/generic/map.c"
 #include "TH/THGenerateAllTypes.h"
 
-THStatus th_cpu_map(th_call *call TH_UNUSED, const struct th_map *problem)
+static void map_any(const struct th_map *problem)
 {
     /* Clearing a sign needs no conversion. */
     if (problem->formula.op == TH_OP_abs && th_is_narrow(problem->type) && !th_mixes_types(problem)) {
         struct th_map bits = {{TH_OP_bitand, .p.i = INT16_MAX}, TH_Short, problem->loop, problem->in_order};
         bits.loop.type[0] = bits.loop.type[1] = TH_Short;
         map_Short(&bits);
-        return TH_OK;
+        return;
     }
 #define map_Half map_Float
 #define map_BFloat16 map_Float
     static void (*const maps[])(const struct th_map *) = TH_BY_TYPE(map);
     maps[problem->type](problem);
+}
+
+THStatus th_cpu_map(th_call *call, const struct th_map *problem)
+{
+    if (problem->in_order || !th_may_align_inputs(&problem->loop)) {
+        map_any(problem);
+        return TH_OK;
+    }
+    const int mark = call->scratch_count;
+    struct th_map aligned = *problem;
+    TH_TRY(th_align_repeated_inputs(call, &aligned.loop));
+    map_any(&aligned);
+    th_release_scratch(call, mark);
     return TH_OK;
 }
 
