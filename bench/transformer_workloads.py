@@ -56,7 +56,7 @@ def workloads(n: int) -> list[Workload]:
     square, channels = narrow([2 * n, n]), n // 256 * 8
     logits, targets = narrow([tokens, VOCABULARY], -14, -8), Random([tokens], "int64", 0, VOCABULARY)
     return [
-        *(workload for width in (64, 768, 1001, 4096, count // 8) for workload in norms(count // width, width)),
+        *(workload for width in (64, 768, 1001, 4096, 16384, 65536, count // 8) for workload in norms(count // width, width)),
         Workload(
             "bf16 group_norm",
             [narrow([n // 128, channels, 64, 64]), narrow([channels]), narrow([channels])],

@@ -124,7 +124,7 @@ TYPED_TEST(norms_take_more_rows_than_run_at_once)
 
 TYPED_TEST(norms_take_rows_that_fill_a_cluster)
 {
-    const int64_t pack = 16 / sizeof(real), packs[] = {2049, 7000, 8192, 8193, 32768, 32769};
+    const int64_t pack = 16 / sizeof(real), packs[] = {2049, 7000, 769, 1025, 1537, 3073, 8192, 8193, 32768, 32769};
     for (int i = 0; i < (on_cuda() ? TH_COUNT_OF(packs) : 1); i++)
         TYPED(check_norm)(SHAPE(2, packs[i] * pack), i == 1 ? RMS : LAYERS, DENSE, DENSE, false);
     if (on_cuda() && IS_TYPE(Double)) /* several turns of each cluster */

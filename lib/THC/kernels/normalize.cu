@@ -232,13 +232,13 @@ __global__ void THC_LAUNCH_BOUNDS(PACKS > 1 ? THREADS : MAX_FORWARD_TEAM, PACKS 
 template <typename T, typename U, int N>
 THStatus run_forward(th_call *call, struct th_normalize p, Pack<T, N>, U)
 {
-    Plan plan(call, p, N, HELD<N>, {MAX_FORWARD_TEAM, MAX_FORWARD_TEAM / 2});
+    Plan plan(call, p, N, HELD<N>, {MAX_FORWARD_TEAM, THREADS, 8});
     [[maybe_unused]] const bool has_plain_vectors = p.groups == 1 && p.inner == 1 && p.vector_type == p.type;
     if constexpr (N > 1) {
         const bool is_plain = p.length % N == 0 && has_plain_vectors;
         const int64_t threads = th_ceil_div(p.length / N, WARP) * WARP;
         if (is_plain && threads <= MAX_FORWARD_TEAM && p.rows * threads <= multiprocessors(call) * MAX_FORWARD_TEAM) {
-            const Plan few(call, p, N, 1, {MAX_FORWARD_TEAM, MAX_FORWARD_TEAM});
+            const Plan few(call, p, N, 1, {MAX_FORWARD_TEAM, MAX_FORWARD_TEAM, 8});
             return launch(call, packed_rows<T, U, N, 1>, few.grid(), p, few);
         }
         const bool is_held = (plan.pieces == 1 || plan.is_clustered) && plan.team <= THREADS;

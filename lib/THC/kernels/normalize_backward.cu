@@ -169,7 +169,8 @@ THStatus count_resident(th_call *call, const void *kernel, const Plan &plan, siz
 template <typename T, typename U, int N>
 THStatus run_backward(th_call *call, struct th_normalize p, Pack<T, N>, U)
 {
-    Plan plan(call, p, N, HELD<N>, {THREADS, THREADS});
+    /* The registers hold only one block of the largest team, which then waits alone at its barriers. */
+    Plan plan(call, p, N, HELD<N>, {THREADS, 3 * THREADS / 4, 4});
     TH_TRY(skew_vectors(call, p, plan, N));
     const bool has_vectors = p.weight_gradient || p.bias_gradient;
     const size_t shared_bytes = has_vectors ? sizeof(number_t<T>) * plan.teams * plan.piece_length : 0;

@@ -26,9 +26,10 @@ enum Phase { WHOLE, IN_CLUSTERS, SUMMARISE, FINISH };
 template <typename Number>
 using Summary = Couple<Number>;
 
-/* How many threads a team has at most, and beyond how many a cluster does better. */
+/* How many threads a team has at most, beyond how many a cluster does better, and how many a short row is given for the
+ * sake of wide accesses. */
 struct TeamLimits {
-    int most, alone;
+    int most, alone, spread;
 };
 
 /* A block takes one piece of the rows of one part: `teams` rows at a time. */
@@ -44,13 +45,14 @@ struct Plan {
     {
         const int64_t all = th_ceil_div(p.length, pack);
         is_clustered = has_hopper_code(call) && all > held * limits.alone && all <= held * limits.most * MAX_CLUSTER;
-        const int64_t blocks = th_min(th_ceil_div(all, held * THREADS), MAX_CLUSTER);
+        /* With clusters of three, the backward kernel runs at half the speed. */
+        const int64_t blocks = power_of_two_for(th_ceil_div(all, held * limits.alone), MAX_CLUSTER);
         const int packs = int(is_clustered                ? th_ceil_div(all, blocks * WARP) * WARP
                               : all <= held * limits.most ? all
                                                           : held * THREADS);
         /* The threads of a team should cover whole sectors, and better whole cache lines. */
         const int least = int(th_ceil_div(packs, held));
-        const int wide = p.length % pack ? 2 * pack : power_of_two_for(packs > 2 ? packs / 2 : packs, 8);
+        const int wide = p.length % pack ? 2 * pack : power_of_two_for(packs > 2 ? packs / 2 : packs, limits.spread);
         team = least > WARP ? int(th_ceil_div(least, WARP)) * WARP : max(power_of_two_for(least, WARP), wide);
         piece_length = int(th_min(packs * pack, p.length));
         pieces = unsigned(th_ceil_div(p.length, piece_length));
