@@ -465,6 +465,20 @@ TYPED_TEST(logsumexp_and_nanmean_over_any_dimensions)
     }
 }
 
+TYPED_TEST(a_few_slices_have_runs_of_a_vector_or_two)
+{
+    const int64_t lengths[] = {15, 16, 17, 33, 127};
+    for (int trial = 0; trial < TH_COUNT_OF(lengths); trial++) {
+        const problem task = {SHAPE(2, 43, 1 + trial, lengths[trial]), NARROWED, {1, 3}, 2};
+        Tensor *t = RANDOM(task.s, task.l, -4, 4);
+        const slices all = slices_of(VALUES_OF(t), task.s, task.dims, task.count);
+        const int keepdim = trial % 2;
+        CHECK(CALL(logsumexp, result, OVER_DIMS), logsumexp_of, 0, ROUNDING(4));
+        CHECK(CALL(varDims, result, t, task.dims, task.count, 0, keepdim), variance_of, 0, ROUNDING(1));
+        CHECK(CALL(amax, result, OVER_DIMS), best_value, 1, EXACT);
+    }
+}
+
 TYPED_TEST(nan_and_infinities_propagate)
 {
     Tensor *t = TENSOR_OF(SHAPE(5, 2), -INFINITY, -INFINITY, INFINITY, INFINITY, -INFINITY, 3, 1, NAN, NAN, INFINITY);

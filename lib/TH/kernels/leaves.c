@@ -255,6 +255,18 @@ static void plan_columns(plan *p, th_column_loop *quick)
                    stacked);
 }
 
+/* Below this, runs are faster side by side than one by one. */
+static int64_t shortest_row(const plan *p)
+{
+    enum { FEW_SLICES = 8 };
+    const th_fold fold = p->problem->fold;
+    if (fold == TH_FOLD_sum)
+        return 8;
+    if (p->runs.count > 1 && p->problem->slices.size[0] < FEW_SLICES)
+        return 16;
+    return p->loops.rows || fold == TH_FOLD_logsumexp ? 128 : th_width(p->type) == 8 ? 16 : 32;
+}
+
 void th_plan_leaves(plan *p, const struct th_reduce *problem)
 {
     const th_loop *slices = &problem->slices;
@@ -273,11 +285,7 @@ void th_plan_leaves(plan *p, const struct th_reduce *problem)
     p->joined = false;
     p->lanes = 1;
 
-    /* Below this, runs are faster side by side than one by one. */
-    const int64_t short_run = p->loops.rows || fold == TH_FOLD_logsumexp ? 128
-                              : fold == TH_FOLD_sum                      ? 8
-                              : th_width(type) == 8                      ? 16
-                                                                         : 32;
+    const int64_t short_run = shortest_row(p);
     if (fold == TH_FOLD_logsumexp) {
         p->loops.rows = th_logsumexp_rows(p->read_type);
         p->loops.columns = th_logsumexp_columns(p->read_type);
