@@ -262,7 +262,15 @@ bool th_suits_network(const th_ordering *slices, int64_t longest)
 
 THStatus th_network_sort(th_call *call, const th_ordering *slices, int64_t count)
 {
-    return run_network(call, slices, NULL, count);
+    /* The results have more bytes than the input, so they set the order, unless they are few or lie in long runs. */
+    const bool follows_results =
+        8 * count >= slices->length && (slices->stride[TH_ORDER_INDICES] != 1 || slices->length < 4L * RUN);
+    th_ordering turned = *slices;
+    th_loop *loop = &turned.loop;
+    for (int d = 1; d < loop->rank && follows_results; d++)
+        for (int e = d; e > 0 && loop->stride[e][TH_ORDER_INDICES] < loop->stride[e - 1][TH_ORDER_INDICES]; e--)
+            th_swap_loop_dims(loop, e - 1, e);
+    return run_network(call, &turned, NULL, count);
 }
 
 THStatus th_network_pick(th_call *call, const struct th_pick *pick)
