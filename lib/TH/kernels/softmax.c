@@ -10,10 +10,11 @@
 enum {
     SMALL_TILE = 4096,
     LARGE_TILE = 65536,
-    FEW_LANES = 16,    /* with fewer slices side by side in memory, a tile is transposed */
-    WIDE_RUN = 128,    /* of a tile's rows, so that they are worth fetching from far apart */
-    STRIP = 256,       /* rows that are transposed together */
-    SQUARE_BYTES = 16, /* shorter ones go an element at a time */
+    FEW_LANES = 16,        /* with fewer slices side by side in memory, a tile is transposed */
+    WIDE_RUN = 128,        /* of a tile's rows, so that they are worth fetching from far apart */
+    STRIP = 256,           /* rows that are transposed together */
+    SQUARE_BYTES = 16,     /* shorter ones go an element at a time */
+    CROWDING_BYTES = 4096, /* rows a multiple of this apart share few of the cache's sets */
     COST = 3,
 };
 
@@ -99,9 +100,8 @@ static void run_tile(const job *j, tile at, int64_t slice, int64_t piece, int th
     const int64_t offset = at.start * th_width(p->type), bytes = j->slices * j->span * th_width(j->type);
     char *values = (char *)p->values + offset, *gradient = p->gradient ? (char *)p->gradient + offset : NULL;
     char *out = (char *)p->out + offset, *buffer = NULL;
-    th_slices s = {j->type,  p->logarithm, j->side_by_side,
-                   at.count, at.length,    j->side_by_side ? at.count : at.length,
-                   values,   gradient,     out};
+    const int64_t gap = !j->side_by_side ? at.length : j->buffers > 0 ? at.count : p->axis.inner;
+    th_slices s = {j->type, p->logarithm, j->side_by_side, at.count, at.length, gap, values, gradient, out};
     if (j->buffers > 0) {
         s.values = s.out = buffer = j->scratch + thread * j->buffers * bytes;
         move_tile(j, IN, at, values, buffer, buffer + bytes);
@@ -149,7 +149,9 @@ static job plan(const struct th_softmax *p)
     }
     j.span = th_even_part(axis.length, LARGE_TILE / j.slices);
     j.pieces = th_ceil_div(axis.length, j.span);
-    const bool in_place = p->type == j.type && axis.inner == 1 && !j.side_by_side;
+    const bool crowds_cache = axis.length > FEW_LANES && axis.inner * th_width(j.type) % CROWDING_BYTES == 0;
+    const bool in_place =
+        p->type == j.type && (j.side_by_side ? axis.inner >= FEW_LANES && !crowds_cache : axis.inner == 1);
     j.buffers = in_place ? 0 : p->gradient ? 3 : 2;
     return j;
 }
