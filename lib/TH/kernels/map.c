@@ -4,9 +4,9 @@
 
 #include "TH/kernels/cpu.h"
 #include "TH/kernels/exponential_map.h"
+#include "TH/kernels/input_order.h"
 #include "TH/kernels/log_gamma.h"
 #include "TH/kernels/narrow_map.h"
-#include "TH/kernels/repeated_inputs.h"
 #include "TH/kernels/rows.h"
 #include "core/formulas/arithmetic.h"
 #include "core/ops/gated.h"
@@ -146,7 +146,7 @@ THStatus th_cpu_map(th_call *call, const struct th_map *problem)
     }
     const int mark = call->scratch_count;
     struct th_map aligned = *problem;
-    TH_TRY(th_align_repeated_inputs(call, &aligned.loop));
+    TH_TRY(th_align_inputs(call, &aligned.loop));
     map_any(&aligned);
     th_release_scratch(call, mark);
     return TH_OK;

@@ -1,4 +1,4 @@
-#include "TH/kernels/repeated_inputs.h"
+#include "TH/kernels/input_order.h"
 
 #include "core/base/copy.h"
 
@@ -13,7 +13,14 @@ static bool is_in_order(const th_loop *loop, int k)
     return true;
 }
 
-THStatus th_align_repeated_inputs(th_call *call, th_loop *loop)
+static bool crosses_short_rows(const th_loop *loop, int k)
+{
+    enum { SHORT_ROW = 32 };
+    return th_width(loop->type[k]) <= 2 && loop->size[0] < SHORT_ROW && loop->rank > 2 && loop->stride[0][k] > 1 &&
+           loop->stride[1][k] > 1;
+}
+
+THStatus th_align_inputs(th_call *call, th_loop *loop)
 {
     const int last = loop->rank - 1;
     for (int k = 1; k < loop->operands; k++) {
@@ -22,7 +29,7 @@ THStatus th_align_repeated_inputs(th_call *call, th_loop *loop)
             distinct.shape.size[last - d] = loop->stride[d][k] ? loop->size[d] : 1;
             distinct.stride[last - d] = loop->stride[d][k];
         }
-        if (th_count(&distinct.shape) == loop->count || is_in_order(loop, k))
+        if (is_in_order(loop, k) || (th_count(&distinct.shape) == loop->count && !crosses_short_rows(loop, k)))
             continue;
         TH_TRY(th_make_dense(call, &distinct, distinct.type));
         loop->data[k] = distinct.data;
