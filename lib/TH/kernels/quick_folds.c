@@ -257,11 +257,31 @@ TH_INLINE void sum_columns(th_type type, float_loader *load, th_leaf rows, doubl
     }
 }
 
+/* Adds eight rows at a time, since more streams draw more from memory. Returns how many it took. */
+TH_INLINE int add_bands_of_floats(th_leaf rows, double *restrict sums)
+{
+    const int64_t gap = rows.pitch, bands = rows.height / EIGHT;
+    for (int64_t band = 0; band < bands; band++) {
+        const float *x = (const float *)rows.data + band * EIGHT * gap;
+#pragma omp simd
+        for (int64_t j = 0; j < rows.width; j++) {
+            double sum = sums[j];
+#pragma GCC unroll 8
+            for (int i = 0; i < EIGHT; i++)
+                sum += x[i * gap + j];
+            sums[j] = sum;
+        }
+    }
+    return (int)bands * EIGHT;
+}
+
 /* Columns too few to repay a loop along each row keep their sums in registers, eight at a time. */
 TH_VECTORIZED static void sum_columns_Float(const th_folds *folds, int first, th_leaf rows, int done)
 {
     if (rows.width < EIGHT || rows.width >= TH_FEW_COLUMNS || rows.height < EIGHT) {
-        th_loops_of(TH_Float, TH_FOLD_sum)->columns(folds, first, rows, done);
+        const int taken = rows.width >= TH_FEW_COLUMNS ? add_bands_of_floats(rows, (double *)folds->as + first) : 0;
+        rows.data = (const float *)rows.data + taken * rows.pitch, rows.height -= taken;
+        th_loops_of(TH_Float, TH_FOLD_sum)->columns(folds, first, rows, done + taken);
         return;
     }
     const int64_t bytes = sizeof(float), step = rows.pitch * bytes;
