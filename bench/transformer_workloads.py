@@ -55,8 +55,9 @@ def workloads(n: int) -> list[Workload]:
     count, tokens = 2 * n * n, n // 4
     square, channels = narrow([2 * n, n]), n // 256 * 8
     logits, targets = narrow([tokens, VOCABULARY], -14, -8), Random([tokens], "int64", 0, VOCABULARY)
+    widths = 64, 768, 1001, 4096, 16384, 65536, count // 8
     return [
-        *(workload for width in (64, 768, 1001, 4096, 16384, 65536, count // 8) for workload in norms(count // width, width)),
+        *(workload for width in widths for workload in norms(count // width, width)),
         Workload(
             "bf16 group_norm",
             [narrow([n // 128, channels, 64, 64]), narrow([channels]), narrow([channels])],
