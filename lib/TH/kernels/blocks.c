@@ -5,7 +5,7 @@
 /* Each of these is compiled for the constants that its caller passes. */
 #define SPECIALIZED static inline __attribute__((always_inline)) void
 
-enum { VECTOR_BYTES = 16, WIDE_BYTES = 32, CACHE_LINE = 64, PREFETCH_BYTES = 2048 };
+enum { VECTOR_BYTES = 16, WIDE_BYTES = 32, PREFETCH_BYTES = 2048 };
 enum { LONG_LINE = 32 }; /* elements */
 typedef uint8_t vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t wide_vector __attribute__((vector_size(WIDE_BYTES), aligned(1)));
@@ -114,7 +114,7 @@ SPECIALIZED transpose(int bytes, move m, square_mover *move_squares, int squares
         const int64_t column = th_min(left, m.width - lines);
         for (int64_t top = 0; top < m.height; top += side) {
             const int64_t row = th_min(top, m.height - side);
-            for (int64_t i = 0; i < lines && top * bytes % CACHE_LINE == 0; i++)
+            for (int64_t i = 0; i < lines && top * bytes % TH_CACHE_LINE == 0; i++)
                 __builtin_prefetch(m.from.data + (column + i) * m.from.across + top * bytes + ahead, 0, 2);
             move_squares(bytes, m.to.data + row * m.to.down + column * bytes, m.to.down,
                          m.from.data + column * m.from.across + row * bytes, m.from.across);

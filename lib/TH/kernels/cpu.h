@@ -6,6 +6,8 @@
 #include "core/base/half.h"
 #include "core/base/loop.h"
 
+enum { TH_CACHE_LINE = 64 }; /* bytes */
+
 /* Compiles a function for each vector instruction set; the loader picks one. Put it on innermost loops only. */
 #if !defined(__x86_64__) || defined(__clang__) || defined(__SANITIZE_THREAD__)
 #define TH_VECTORIZED

@@ -35,12 +35,12 @@ static inline int64_t offset_of(const th_loop *places, uint64_t position)
 }
 
 /* The processor cannot foresee the next row, but streams a long one once it has begun. */
-enum { ROWS_AHEAD = 12, OWN_ROWS = 128, ELEMENTS_AHEAD = 32, PREFETCH_BYTES = 256, CACHE_LINE = 64 };
+enum { ROWS_AHEAD = 12, OWN_ROWS = 128, ELEMENTS_AHEAD = 32, PREFETCH_BYTES = 256 };
 enum { BAND = 64, BAND_ROWS_AHEAD = 4 }; /* the fewest columns that are done together */
 
 static inline void prefetch_row(const void *row, int64_t bytes)
 {
-    for (int64_t i = 0; i < th_min(bytes, PREFETCH_BYTES); i += CACHE_LINE)
+    for (int64_t i = 0; i < th_min(bytes, PREFETCH_BYTES); i += TH_CACHE_LINE)
         __builtin_prefetch((const char *)row + i);
 }
 
@@ -55,7 +55,7 @@ TH_INLINE void gather_rows_by(int64_t piece, const index_work *work, char *const
     char *values = address[TH_VALUES];
     const char *table = address[TH_TABLE];
     for (int64_t row = 0; row < rows; row++, values += values_down, index += index_down, table += table_down) {
-        if (piece >= CACHE_LINE / 2 && row + ROWS_AHEAD < rows)
+        if (piece >= TH_CACHE_LINE / 2 && row + ROWS_AHEAD < rows)
             prefetch_row(table + (index[ROWS_AHEAD * index_down] - base) * pitch, 2 * piece);
         const char *entries = table + (*index - base) * pitch;
         memcpy(values, entries, piece);

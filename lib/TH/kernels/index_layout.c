@@ -1,8 +1,9 @@
 #include "TH/kernels/index_layout.h"
 
+#include "TH/kernels/cpu.h"
 #include "core/base/copy.h"
 
-enum { CACHE_LINE = 64, FEW_ELEMENTS = 4096, NO_DIM = -1 };
+enum { FEW_ELEMENTS = 4096, NO_DIM = -1 };
 
 /* Whether a walk through the values would cross the lines of a dense table. Those may all compete for one cache set. */
 static bool crosses_table(const struct th_index *problem)
@@ -16,7 +17,7 @@ static bool crosses_table(const struct th_index *problem)
             return false;
         crosses |= values->stride[d] == 1 && values->shape.size[d] > TH_SHORT_INDEX_ROW &&
                    (d == problem->dim ? problem->all_or_nothing : problem->index.stride[d] == 0) &&
-                   table->stride[d] * th_width(table->type) >= CACHE_LINE;
+                   table->stride[d] * th_width(table->type) >= TH_CACHE_LINE;
     }
     return crosses;
 }
@@ -32,13 +33,13 @@ static bool gathers_across(const struct th_index *problem)
     const th_view *table = &problem->table;
     const int64_t count = th_count(&table->shape), width = th_width(table->type);
     return problem->action == TH_GATHER && problem->dim == table->shape.rank - 1 && !problem->all_or_nothing &&
-           table->stride[problem->dim] * width >= CACHE_LINE && count * width > TH_NEAR_BYTES && takes_most(problem) &&
-           th_is_dense(&problem->values);
+           table->stride[problem->dim] * width >= TH_CACHE_LINE && count * width > TH_NEAR_BYTES &&
+           takes_most(problem) && th_is_dense(&problem->values);
 }
 
 /* The dimension in which a gather's table is adjacent, if the result is so in another. Eight bytes move about as fast
  * one by one as in tiles. */
-static int crossing_dim(const struct th_index *problem)
+static int dim_across_result(const struct th_index *problem)
 {
     const th_view *table = &problem->table, *values = &problem->values;
     if (problem->action != TH_GATHER || problem->dim == TH_FLAT || th_width(table->type) == 8 ||
@@ -56,7 +57,7 @@ THStatus th_align_index_operands(th_call *call, struct th_index *problem)
     const th_type type = problem->table.type;
     if (crosses_table(problem))
         return th_make_dense(call, &problem->values, type);
-    const int crossing = crossing_dim(problem);
+    const int crossing = dim_across_result(problem);
     if (crossing != NO_DIM && crossing != problem->dim && problem->all_or_nothing) /* slices move as they lie */
         return th_scratch_in_order_of(call, &problem->values, &problem->table);
     if (gathers_across(problem) || (crossing != NO_DIM && takes_most(problem)))

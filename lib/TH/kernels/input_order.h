@@ -9,7 +9,8 @@
 /* Whether a loop is large enough, and has an input out of order, so that the function below may change it. */
 static inline bool th_may_align_inputs(const th_loop *loop)
 {
-    return loop->count > 4096 && th_crossing_dim(loop);
+    enum { FEW_ELEMENTS = 4096 };
+    return loop->count > FEW_ELEMENTS && th_crossing_dim(loop);
 }
 
 /* Replaces each of those by a copy in the loop's order, in scratch memory. */

@@ -263,8 +263,8 @@ bool th_suits_network(const th_ordering *slices, int64_t longest)
 THStatus th_network_sort(th_call *call, const th_ordering *slices, int64_t count)
 {
     /* The results have more bytes than the input, so they set the order, unless they are few or lie in long runs. */
-    const bool follows_results =
-        8 * count >= slices->length && (slices->stride[TH_ORDER_INDICES] != 1 || slices->length < 4L * RUN);
+    const bool are_few = count * (int64_t)sizeof(int64_t) < slices->length;
+    const bool follows_results = !are_few && (slices->stride[TH_ORDER_INDICES] != 1 || slices->length < 4L * RUN);
     th_ordering turned = *slices;
     th_loop *loop = &turned.loop;
     for (int d = 1; d < loop->rank && follows_results; d++)

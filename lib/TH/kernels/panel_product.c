@@ -1,5 +1,6 @@
-/* A thread keeps a block of b in its second-level cache, and passes panels of a over it, each packed just before its
- * one use. So a, which in a network is the weights, comes from memory once and while the last panel is multiplied. */
+/* A thread keeps a block of b in cache, and passes panels of a over it, each packed just before its one use. So a,
+ * which in a network is the weights, comes from memory once and while the last panel is multiplied. The cache is the
+ * second level's, unless streams_factor holds. */
 #include "TH/kernels/panel_product.h"
 
 #include <stdatomic.h>

@@ -6,7 +6,7 @@
 #include "TH/kernels/pairs.h"
 
 /* The sums of a tile, two vectors for each column, take 12 of the 16 registers. */
-enum { TILE_COLUMNS = 6, CACHE_LINE = 64, STEPS_PER_FETCH = 16 };
+enum { TILE_COLUMNS = 6, STEPS_PER_FETCH = 16 };
 enum { LARGEST_GROUP = 4, MOST_GROUPS = 3, MOST_VECTORS = TH_MOST_LANES / TH_WIDE };
 
 /* Fetches a strip's runs of adjacent bytes a few cache lines at a time, since a burst would hold up other loads. */
@@ -22,10 +22,11 @@ static fetcher fetcher_of(th_strip s, int64_t turns)
     if (s.data && s.depth_stride == 1)
         f.runs = s.lanes, f.last = s.depth * width - 1, f.gap = s.lane_stride * width;
     else if (s.data && s.lane_stride == 1) { /* a run begins in the line where that of the last strip ended */
-        f.runs = s.depth, f.last = (s.lanes * width - 1) / CACHE_LINE * CACHE_LINE, f.gap = s.depth_stride * width;
+        f.runs = s.depth, f.last = (s.lanes * width - 1) / TH_CACHE_LINE * TH_CACHE_LINE,
+        f.gap = s.depth_stride * width;
         f.run += s.lanes * width - 1 - f.last;
     }
-    f.lines = f.runs > 0 ? th_ceil_div(f.runs * (th_ceil_div(f.last, CACHE_LINE) + 1), turns) : 0;
+    f.lines = f.runs > 0 ? th_ceil_div(f.runs * (th_ceil_div(f.last, TH_CACHE_LINE) + 1), turns) : 0;
     return f;
 }
 
@@ -35,7 +36,7 @@ TH_INLINE void fetch(fetcher *next)
     for (int64_t line = 0; line < f.lines && f.runs > 0; line++) {
         __builtin_prefetch(f.run + th_min(f.offset, f.last), 0, 2);
         if (f.offset < f.last)
-            f.offset += CACHE_LINE;
+            f.offset += TH_CACHE_LINE;
         else if (--f.runs > 0)
             f.run += f.gap, f.offset = 0;
     }
@@ -149,7 +150,7 @@ TH_AVX512 TH_INLINE void start_wide(int vectors, int groups, const th_panel_prod
 TH_INLINE void fetch_columns(int groups, int group, const wide_tile *t)
 {
     TH_UNROLLED (j, groups * group)
-        __builtin_prefetch(t->b[j / group] + t->offset[j % group] + 2L * CACHE_LINE);
+        __builtin_prefetch(t->b[j / group] + t->offset[j % group] + 2L * TH_CACHE_LINE);
 }
 
 /* Without the barrier GCC keeps an address for each column, and runs out of registers. */

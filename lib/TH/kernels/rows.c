@@ -4,7 +4,7 @@
 #include "TH/kernels/blocks.h"
 #include "TH/kernels/streaming.h"
 
-enum { CACHE_LINE = 64, SHORT_ROW = 128, FEW_ROWS = 8, SMALL_LAYER = 32, TILE_SIDE = 64, PLAIN_TILE_ELEMENTS = 16384 };
+enum { SHORT_ROW = 128, FEW_ROWS = 8, SMALL_LAYER = 32, TILE_SIDE = 64, PLAIN_TILE_ELEMENTS = 16384 };
 /* The buffers are on the stack, of which docs/reliability.md promises to need little. */
 enum { TILE_RANK = 3, BUFFER_BYTES = 16384 };
 enum { SMALL_LOOP = 1 << 18 }; /* elements, too few to outgrow the cache */
@@ -119,7 +119,7 @@ static void run_packed(const void *context, int64_t first, int64_t end, int thre
     const tiling *t = context;
     const th_loop *loop = &t->loop;
     const int64_t *start = t->start;
-    _Alignas(CACHE_LINE) char room[th_max(start[loop->operands], 1)];
+    _Alignas(TH_CACHE_LINE) char room[th_max(start[loop->operands], 1)];
     char *buffer[TH_MAX_OPERANDS] = {NULL};
     int64_t stride[TH_MAX_OPERANDS] = {0};
     for (int k = 0; k < loop->operands; k++) {
@@ -149,7 +149,7 @@ static void run_copies(const void *context, int64_t first, int64_t end, int thre
 {
     const tiling *t = context;
     const bool unpacks = !is_flat(t, 0), packs = !unpacks || !is_flat(t, 1);
-    _Alignas(CACHE_LINE) char room[packs && unpacks ? t->start[1] : 1];
+    _Alignas(TH_CACHE_LINE) char room[packs && unpacks ? t->start[1] : 1];
     for (tile now = tile_at(t, first); first < end; advance(t, &now, ++first, end)) {
         char *packed = !packs ? now.address[1] : unpacks ? room : now.address[0];
         if (packs)
@@ -187,7 +187,7 @@ static void place_buffers(tiling *t)
 {
     for (int k = 0; k < t->loop.operands; k++) {
         const int64_t bytes = t->extent[0] * t->extent[1] * t->extent[2] * th_width(t->loop.type[k]);
-        t->start[k + 1] = t->start[k] + (is_flat(t, k) ? 0 : th_ceil_div(bytes, CACHE_LINE) * CACHE_LINE);
+        t->start[k + 1] = t->start[k] + (is_flat(t, k) ? 0 : th_ceil_div(bytes, TH_CACHE_LINE) * TH_CACHE_LINE);
     }
 }
 
@@ -227,7 +227,7 @@ static int64_t follow_crossing_input(th_loop *loop)
 {
     const int64_t length = loop->size[1];
     for (int k = 1; k < loop->operands; k++) {
-        const bool is_short = length * th_width(loop->type[k]) < CACHE_LINE && length < loop->size[0];
+        const bool is_short = length * th_width(loop->type[k]) < TH_CACHE_LINE && length < loop->size[0];
         for (int d = 2; d < loop->rank && is_short && loop->stride[1][k] == 1; d++) {
             if (loop->stride[d][k] == length && loop->stride[0][k] > length) {
                 move_inwards(loop, d, 2);

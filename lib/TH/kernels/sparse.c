@@ -7,7 +7,7 @@
 #include "TH/kernels/cpu.h"
 
 /* How many columns are summed at a time, and how many entries early a row of the dense matrix is fetched. */
-enum { STRIP = 256, LOOK_AHEAD = 4, CACHE_LINE = 64 };
+enum { STRIP = 256, LOOK_AHEAD = 4 };
 
 /* The first entry of a row, at or after `entry`. */
 static int64_t row_start(const struct th_sparse_product *p, int64_t entry)

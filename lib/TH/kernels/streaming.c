@@ -4,8 +4,9 @@
 
 #include "TH/THGeneral.h"
 #include "TH/kernels/avx2.h"
+#include "TH/kernels/cpu.h"
 
-enum { LINE = 64, BUFFER_BYTES = 4096 };
+enum { BUFFER_BYTES = 4096 };
 
 /* The last cache of a group of cores. sysconf gives the sum over a socket, which a few threads cannot reach. */
 typedef struct {
@@ -56,7 +57,8 @@ bool th_should_stream(int64_t traffic)
 /* Lines that it does not fill get ordinary stores. */
 static void stream(char *to, const char *from, int64_t bytes)
 {
-    const int64_t head = th_min((int64_t)(-(uintptr_t)to % LINE), bytes), tail = bytes - (bytes - head) % LINE;
+    const int64_t head = th_min((int64_t)(-(uintptr_t)to % TH_CACHE_LINE), bytes),
+                  tail = bytes - (bytes - head) % TH_CACHE_LINE;
     memcpy(to, from, head);
     stream_lines(to + head, from + head, tail - head);
     memcpy(to + tail, from + tail, bytes - tail);
@@ -66,18 +68,18 @@ static void stream(char *to, const char *from, int64_t bytes)
 void th_stream_row(const th_loop *loop, th_row_body *body, const void *context, char *const address[],
                    const int64_t stride[], int64_t count)
 {
-    _Alignas(LINE) char buffer[BUFFER_BYTES];
+    _Alignas(TH_CACHE_LINE) char buffer[BUFFER_BYTES];
     const int64_t width = th_width(loop->type[0]);
     char *stretch[TH_MAX_OPERANDS] = {buffer};
     for (int64_t done = 0, length = 0; done < count; done += length) {
         char *to = address[0] + done * width;
-        length = th_min((BUFFER_BYTES - (int64_t)((uintptr_t)to % LINE)) / width, count - done);
+        length = th_min((BUFFER_BYTES - (int64_t)((uintptr_t)to % TH_CACHE_LINE)) / width, count - done);
         for (int k = 1; k < loop->operands; k++)
             stretch[k] = address[k] + done * stride[k] * th_width(loop->type[k]);
         body(context, stretch, stride, length);
         for (int k = 1; k < loop->operands; k++) {
             const int64_t bytes = stride[k] == 1 ? length * th_width(loop->type[k]) : 0;
-            for (int64_t at = 0; at < bytes; at += LINE)
+            for (int64_t at = 0; at < bytes; at += TH_CACHE_LINE)
                 __builtin_prefetch(stretch[k] + bytes + at);
         }
         stream(to, buffer, length * width);

@@ -102,7 +102,7 @@ TH_INLINE void TYPED(move_plane)(th_index_action action, const index_work *work,
              *table = (real *)address[TH_TABLE] + row * table_down;
         const int64_t *index = (const int64_t *)address[TH_INDEX] + row * index_down;
         if (index_down > count && index_stride == 1 && row + BAND_ROWS_AHEAD < rows) {
-            for (int64_t k = 0; k < th_min(count, 2L * BAND); k += CACHE_LINE / sizeof *index) {
+            for (int64_t k = 0; k < th_min(count, 2L * BAND); k += TH_CACHE_LINE / sizeof *index) {
                 __builtin_prefetch(index + BAND_ROWS_AHEAD * index_down + k);
                 __builtin_prefetch(values + BAND_ROWS_AHEAD * values_down + k * values_stride);
             }

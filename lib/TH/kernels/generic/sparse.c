@@ -9,7 +9,7 @@ TH_VECTORIZED static void TYPED(multiply_row)(const struct th_sparse_product *p,
     for (int64_t entry = first; entry < end; entry++) {
         const real *row = dense + p->columns[entry] * p->width;
         const real *later = dense + p->columns[th_min(entry + LOOK_AHEAD, p->entries - 1)] * p->width;
-        for (int64_t j = 0; j < count; j += CACHE_LINE / sizeof *later)
+        for (int64_t j = 0; j < count; j += TH_CACHE_LINE / sizeof *later)
             __builtin_prefetch(later + j);
         const number factor = LOAD(((const real *)p->values)[entry * p->value_stride]);
         for (int64_t j = 0; j < count; j++)
