@@ -45,13 +45,14 @@ void th_end_streams(void)
 void th_end_streams(void) {}
 #endif
 
+/* Up to twice its size, the cache still holds enough of the lines that ordinary stores win. */
 bool th_should_stream(int64_t traffic)
 {
     static _Atomic cache known;
     cache last = known;
     if (last.sharers == 0)
         known = last = find_cache();
-    return last.kilobytes > 0 && traffic >> 10 >= last.kilobytes * th_ceil_div(THGetNumThreads(), last.sharers);
+    return last.kilobytes > 0 && traffic >> 10 >= 2L * last.kilobytes * th_ceil_div(THGetNumThreads(), last.sharers);
 }
 
 /* Lines that it does not fill get ordinary stores. */
