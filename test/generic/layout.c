@@ -46,6 +46,33 @@ TYPED_TEST(short_rows_broadcast_and_permuted_across_many_tiles)
     }
 }
 
+static void TYPED(combine)(int op, Tensor *r, Tensor *x, Tensor *y)
+{
+    void (*const ops[])(STATE Tensor *, Tensor *, Tensor *) = {TENSOR(cmul), TENSOR(cdiv), TENSOR(cmax), TENSOR(cmin)};
+    if (op < TH_COUNT_OF(ops))
+        ops[op](PASS_STATE r, x, y);
+    else
+        CALL(cadd, r, x, REAL(2), y);
+}
+
+TYPED_TEST(an_operand_repeated_along_rows_acts_as_its_copy)
+{
+    enum { OPS = 5 };
+    const int64_t widths[] = {5, 64, 105, 256, 1000, 20001};
+    for (int i = 0; i < TH_COUNT_OF(widths) * OPS; i++) {
+        const shape s = SHAPE(2 + 9000 / widths[i / OPS], widths[i / OPS]);
+        Tensor *column = RANDOM(SHAPE(s.size[0], 1), DENSE, 1, 11);
+#if IS_FLOATING
+        CALL(set2d, column, 1, 0, REAL(NAN));
+#endif
+        Tensor *x = RANDOM(s, random_int(0, 1) ? DENSE : NARROWED, 0, 11), *want = POISONED(s, DENSE);
+        Tensor *y = OWN(CALL(newExpand, column, sizes_of(s))), *r = random_int(0, 1) ? x : POISONED(s, NARROWED);
+        TYPED(combine)(i % OPS, want, x, OWN(CALL(newContiguous, y)));
+        TYPED(combine)(i % OPS, r, x, y);
+        ASSERT_VALUES(r, VALUES_OF(want), count_of(s), EXACT);
+    }
+}
+
 TYPED_TEST(shapes_may_differ_if_the_counts_agree)
 {
     for (int trial = 0; trial < 20; trial++)

@@ -26,6 +26,7 @@ typedef struct {
     route routes[TH_MAX_OPERANDS];
     th_dense_loop *loop;
     const void *scalars;
+    th_dense_loop *by_one; /* for a row along which y repeats, or NULL; it reads one y */
 } job;
 
 static route route_of(const struct th_map *problem, int k, bool widens)
@@ -104,7 +105,14 @@ static void map_row(const void *context, char *const address[], const int64_t st
     }
 }
 
-static void run(const struct th_map *problem, th_dense_loop *loop, const void *scalars)
+/* For operands that need no buffer. */
+static void map_row_directly(const void *context, char *const address[], const int64_t stride[], int64_t count)
+{
+    const job *j = context;
+    (j->by_one && stride[2] == 0 ? j->by_one : j->loop)(address, count, j->scalars);
+}
+
+static void run(const struct th_map *problem, th_dense_loop *loop, th_dense_loop *by_one, const void *scalars)
 {
     static const char cost[] = {
 #define POINTWISE(name, form, types, value) TH_IS_HEAVY(types) ? 4 : 1,
@@ -113,11 +121,18 @@ static void run(const struct th_map *problem, th_dense_loop *loop, const void *s
     };
     th_dense_loop *narrow_loop = th_narrow_loop(problem);
     job j = {problem->loop.operands, BUFFER_BYTES / (int)th_width(th_computed_type(problem->type)),
-             .loop = narrow_loop ? narrow_loop : loop, .scalars = scalars};
-    for (int k = 0; k < j.operands; k++)
+             .loop = narrow_loop ? narrow_loop : loop, .scalars = scalars, .by_one = narrow_loop ? NULL : by_one};
+    bool is_direct = !problem->in_order;
+    for (int k = 0; k < j.operands; k++) {
+        const int64_t stride = problem->loop.stride[0][k];
         j.routes[k] = route_of(problem, k, !narrow_loop);
-    th_for_each_row(&problem->loop, problem->in_order ? TH_WALK_IN_ORDER : TH_WALK_FREELY, cost[problem->formula.op],
-                    map_row, &j);
+        is_direct &= !j.routes[k].converts && (stride == 1 || (stride == 0 && k == 2 && j.by_one));
+    }
+    const int work = cost[problem->formula.op];
+    const bool is_nimble =
+        is_direct && work == 1 && !narrow_loop && j.routes[0].bytes == j.routes[j.operands - 1].bytes;
+    const th_walk walk = problem->in_order ? TH_WALK_IN_ORDER : is_nimble ? TH_WALK_NIMBLY : TH_WALK_FREELY;
+    th_for_each_row(&problem->loop, walk, work, is_direct ? map_row_directly : map_row, &j);
 }
 
 #define TH_GENERIC_FILE "TH/kernels/generic/map.c"

@@ -69,13 +69,18 @@ static void run_in_place(const void *context, int64_t first, int64_t end, int th
 {
     const tiling *t = context;
     const th_loop *loop = &t->loop;
+    int64_t down[TH_MAX_OPERANDS] = {0};
+    for (int k = 0; k < loop->operands; k++)
+        down[k] = loop->stride[1][k] * t->width[k];
     for (tile now = tile_at(t, first); first < end; advance(t, &now, ++first, end)) {
         char *address[TH_MAX_OPERANDS];
-        memcpy(address, now.address, sizeof address);
+        for (int k = 0; k < TH_MAX_OPERANDS; k++)
+            address[k] = now.address[k < loop->operands ? k : 0];
         for (int64_t row = 0; row < now.size[1]; row++) {
             run_row(t, address, loop->stride[0], now.size[0]);
-            for (int k = 0; k < loop->operands; k++)
-                address[k] += loop->stride[1][k] * t->width[k];
+#pragma GCC unroll 4
+            for (int k = 0; k < TH_MAX_OPERANDS; k++)
+                address[k] += down[k];
         }
     }
     if (t->streams)
@@ -215,6 +220,13 @@ static bool has_short_rows(const th_loop *loop)
     return loop->size[0] < (moves_more ? per_word : 8) * SHORT_ROW;
 }
 
+/* For a nimble body. It takes the elements past a row's last vector one at a time. */
+static bool repay_a_call(int64_t length, int64_t width)
+{
+    enum { VECTOR_BYTES = 32, BYTES_PER_CALL = 256, BYTES_PER_LEFTOVER = 64 };
+    return length * width >= BYTES_PER_CALL + length % (VECTOR_BYTES / width) * BYTES_PER_LEFTOVER;
+}
+
 static void move_inwards(th_loop *loop, int from, int to)
 {
     for (int d = from; d > to; d--)
@@ -277,9 +289,9 @@ static bool suits_streaming(const th_loop *loop)
 void th_for_each_row(const th_loop *loop, th_walk walk, int64_t cost, th_row_body *body, const void *context)
 {
     const bool in_order = walk == TH_WALK_IN_ORDER, copies = walk == TH_WALK_COPYING;
-    const bool is_free = copies || walk == TH_WALK_FREELY;
+    const bool is_free = copies || walk == TH_WALK_FREELY || walk == TH_WALK_NIMBLY;
     /* A plain copy is left to the C library, which does not fetch the lines that it fills. */
-    const bool may_stream = walk == TH_WALK_FREELY && loop->count >= SMALL_LOOP && suits_streaming(loop);
+    const bool may_stream = is_free && !copies && loop->count >= SMALL_LOOP && suits_streaming(loop);
     if (loop->rank == 1 && !may_stream && (in_order || th_thread_count(loop->count, cost) == 1)) {
         body(context, loop->data, loop->stride[0], loop->count);
         return;
@@ -302,7 +314,8 @@ void th_for_each_row(const th_loop *loop, th_walk walk, int64_t cost, th_row_bod
     const bool few_lines = across > 1 && across <= TH_FEW_LINES;
     const bool moves_lines = few_lines && copies && t.width[0] < 8 && size[0] >= SHORT_ROW;
     const bool packs_lines = few_lines && !copies && (loop->operands > 2 || t.width[1] > 1);
-    const bool packs = is_free && !moves_lines && (has_short_rows(&t.loop) || across >= FEW_ROWS || packs_lines);
+    const bool are_short = has_short_rows(&t.loop) && !(walk == TH_WALK_NIMBLY && repay_a_call(size[0], t.width[0]));
+    const bool packs = is_free && !moves_lines && (are_short || across >= FEW_ROWS || packs_lines);
     const int64_t least = packs || crossing ? packed_elements(loop) : PLAIN_TILE_ELEMENTS;
     int64_t tiles = 0;
     /* Operands that need no buffer leave room for larger tiles. */

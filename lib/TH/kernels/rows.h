@@ -6,6 +6,7 @@
 typedef enum {
     TH_WALK_COPYING,  /* the body copies operand 1, which does not repeat, bit for bit, so packing can do its work */
     TH_WALK_FREELY,   /* the body writes all of operand 0 and only reads the others, so it may get stand-ins */
+    TH_WALK_NIMBLY,   /* the same, but it starts a row so cheaply that fewer are worth packing */
     TH_WALK_IN_PLACE, /* it gets their own addresses */
     TH_WALK_IN_ORDER, /* and one thread visits them in the loop's order */
 } th_walk;
