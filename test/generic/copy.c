@@ -129,6 +129,26 @@ TYPED_TEST(floating_values_out_of_range_saturate)
 }
 #endif
 
+#if IS_FLOATING && !IS_NARROW
+TYPED_TEST(one_long_past_the_range_of_an_int_converts_wherever_it_lies)
+{
+    enum { COUNT = 1500 };
+    const value large[] = {INT32_MAX + 1.0L, INT32_MIN - 1.0L, 0x1p32L + 1, INT64_MAX, INT64_MIN};
+    const int places[] = {0, 511, 512, 1100, COUNT - 1};
+    for (int i = 0; i < TH_COUNT_OF(large) * TH_COUNT_OF(places); i++) {
+        value *values = test_alloc(COUNT, sizeof *values);
+        for (int at = 0; at < COUNT; at++)
+            values[at] = at % 2 ? INT32_MAX - at / 2 : INT32_MIN + at / 2;
+        values[places[i % TH_COUNT_OF(places)]] = large[i / TH_COUNT_OF(places)];
+        Tensor *to = POISONED(SHAPE(COUNT), DENSE);
+        CALL(copyLong, to, tensor_of(HOST(Long), SHAPE(COUNT), DENSE, values));
+        for (int at = 0; at < COUNT; at++)
+            values[at] = (real)values[at];
+        ASSERT_VALUES(to, values, COUNT, EXACT);
+    }
+}
+#endif
+
 #if IS_NARROW
 TYPED_TEST(every_value_and_every_tie_converts_exactly)
 {
