@@ -369,6 +369,19 @@ TYPED_TEST(a_large_transposed_source_is_added_copied_or_selected_from)
         ASSERT_VALUES(self, want, count_of(s), EXACT);
     }
 }
+
+TYPED_TEST(a_permuted_source_with_short_rows_is_added_along_each_dimension)
+{
+    const shape s = SHAPE(300, 20, 3);
+    Tensor *self = SUMMANDS(s, DENSE), *src = OWN(CALL(newTranspose, SUMMANDS(SHAPE(20, 300, 3), DENSE), 0, 1));
+    for (int dim = 0; dim < s.rank; dim++) {
+        const value *list = distinct_indices(SHAPE(s.size[dim]), 0, s.size[dim]);
+        value *want = VALUES_OF(self);
+        move_naively(ADD, VALUES_OF(src), spread_over(list, s, dim), s, want, s, dim);
+        CALL(indexAdd, self, dim, tensor_of(OF(Long), SHAPE(s.size[dim]), DENSE, list), src);
+        ASSERT_VALUES(self, want, count_of(s), EXACT);
+    }
+}
 #endif
 
 TYPED_TEST(indexCopy_of_an_expanded_source)

@@ -5,6 +5,17 @@
 
 enum { FEW_ELEMENTS = 4096, NO_DIM = -1 };
 
+/* Whether the values run along a dimension, or do so apart from a few elements, with a later one lying further out. */
+static bool is_walked_first(const th_view *values, int d)
+{
+    const int64_t stride = values->stride[d];
+    bool is_overtaken = false;
+    for (int later = d + 1; later < values->shape.rank; later++)
+        is_overtaken |= values->shape.size[later] > 1 && values->stride[later] > stride;
+    return (stride == 1 || (stride < TH_SHORT_INDEX_ROW && is_overtaken)) &&
+           stride * values->shape.size[d] > TH_SHORT_INDEX_ROW;
+}
+
 /* Whether a walk through the values would cross the lines of a dense table. Those may all compete for one cache set. */
 static bool crosses_table(const struct th_index *problem)
 {
@@ -15,7 +26,7 @@ static bool crosses_table(const struct th_index *problem)
     for (int d = 0; d < values->shape.rank; d++) {
         if (values->shape.size[d] > 1 && values->stride[d] == 0)
             return false;
-        crosses |= values->stride[d] == 1 && values->shape.size[d] > TH_SHORT_INDEX_ROW &&
+        crosses |= is_walked_first(values, d) &&
                    (d == problem->dim ? problem->all_or_nothing : problem->index.stride[d] == 0) &&
                    table->stride[d] * th_width(table->type) >= TH_CACHE_LINE;
     }
