@@ -16,7 +16,7 @@ typedef struct {
     int64_t start[TH_MAX_OPERANDS + 1]; /* of each operand's buffer, which is empty unless it is packed */
     th_row_body *body;
     const void *context;
-    bool streams;
+    bool streams, goes_on[TH_MAX_OPERANDS];
 } tiling;
 
 typedef struct {
@@ -60,7 +60,7 @@ static void advance(const tiling *t, tile *now, int64_t number, int64_t end)
 static void run_row(const tiling *t, char *const address[], const int64_t stride[], int64_t count)
 {
     if (t->streams)
-        th_stream_row(&t->loop, t->body, t->context, address, stride, count);
+        th_stream_row(&t->loop, t->goes_on, t->body, t->context, address, stride, count);
     else
         t->body(t->context, address, stride, count);
 }
@@ -332,6 +332,9 @@ void th_for_each_row(const th_loop *loop, th_walk walk, int64_t cost, th_row_bod
     }
     const int64_t row_length = t.extent[0] * (packs ? t.extent[1] * t.extent[2] : 1);
     t.streams = may_stream && t.start[1] == 0 && row_length * t.width[0] >= TH_SHORTEST_STREAM;
+    for (int k = 1; k < loop->operands && t.streams; k++)
+        t.goes_on[k] =
+            t.start[k + 1] == t.start[k] && t.loop.stride[0][k] == 1 && (size[1] == 1 || t.loop.stride[1][k] != 0);
     th_range_body *run = moves_lines ? run_copies_of_lines : !packs ? run_in_place : copies ? run_copies : run_packed;
     th_parallel_for(tiles, in_order ? 0 : cost * (loop->count / tiles), run, &t);
 }

@@ -66,8 +66,8 @@ static void stream(char *to, const char *from, int64_t bytes)
 }
 
 /* The body fills a buffer. While that goes out, the inputs' next stretch comes in. */
-void th_stream_row(const th_loop *loop, th_row_body *body, const void *context, char *const address[],
-                   const int64_t stride[], int64_t count)
+void th_stream_row(const th_loop *loop, const bool goes_on[], th_row_body *body, const void *context,
+                   char *const address[], const int64_t stride[], int64_t count)
 {
     _Alignas(TH_CACHE_LINE) char buffer[BUFFER_BYTES];
     const int64_t width = th_width(loop->type[0]);
@@ -79,7 +79,7 @@ void th_stream_row(const th_loop *loop, th_row_body *body, const void *context, 
             stretch[k] = address[k] + done * stride[k] * th_width(loop->type[k]);
         body(context, stretch, stride, length);
         for (int k = 1; k < loop->operands; k++) {
-            const int64_t bytes = stride[k] == 1 ? length * th_width(loop->type[k]) : 0;
+            const int64_t bytes = goes_on[k] ? length * th_width(loop->type[k]) : 0;
             for (int64_t at = 0; at < bytes; at += TH_CACHE_LINE)
                 __builtin_prefetch(stretch[k] + bytes + at);
         }
