@@ -119,9 +119,10 @@ static void run(const struct th_map *problem, th_dense_loop *loop, th_dense_loop
 #include "core/formulas/pointwise.def"
 #undef POINTWISE
     };
-    th_dense_loop *narrow_loop = th_narrow_loop(problem);
+    th_dense_loop *narrow_loop = th_narrow_loop(problem, false);
     job j = {problem->loop.operands, BUFFER_BYTES / (int)th_width(th_computed_type(problem->type)),
-             .loop = narrow_loop ? narrow_loop : loop, .scalars = scalars, .by_one = narrow_loop ? NULL : by_one};
+             .loop = narrow_loop ? narrow_loop : loop, .scalars = scalars,
+             .by_one = narrow_loop ? th_narrow_loop(problem, true) : by_one};
     bool is_direct = !problem->in_order;
     for (int k = 0; k < j.operands; k++) {
         const int64_t stride = problem->loop.stride[0][k];
