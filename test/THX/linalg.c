@@ -135,3 +135,16 @@ THX_TEST(least_squares_gives_the_shortest_best_solution)
     ASSERT_X(EVAL(linalg_pinv_rcond, X_OF(THX_DOUBLE, SHAPE(2, 2), 0, 4, 1, 0), 0.5, false), THX_DOUBLE, SHAPE(2, 2),
              VALUES(0, 0, 0.25, 0), NEARLY);
 }
+
+/* Pascal's matrix has a condition number of 8,500, which would cost a factorisation in Float four digits. */
+THX_TEST(a_small_pseudo_inverse_keeps_the_digits_of_a_float)
+{
+    NEEDS_LAPACK();
+    THXTensor *pascal =
+        X_OF(THX_FLOAT, SHAPE(5, 5), 1, 1, 1, 1, 1, 1, 2, 3, 4, 5, 1, 3, 6, 10, 15, 1, 4, 10, 20, 35, 1, 5, 15, 35, 70);
+    for (int hermitian = 0; hermitian < 2; hermitian++)
+        ASSERT_X(
+            EVAL(linalg_pinv, pascal, hermitian), THX_FLOAT, SHAPE(5, 5),
+            VALUES(5, -10, 10, -5, 1, -10, 30, -35, 19, -4, 10, -35, 46, -27, 6, -5, 19, -27, 17, -4, 1, -4, 6, -4, 1),
+            WITHIN(8, 1));
+}

@@ -144,16 +144,30 @@ typedef struct {
     const THXTensor *values, *counts; /* the singular values, and whether each is taken not to be 0 */
 } inversion;
 
+/* Inverting multiplies a factorisation's error by the condition number. So small matrices, whose time goes to the
+ * calls and not to arithmetic, are factorised in Double. */
+static thx_linalg_svd_results factorise_to_invert(THXScope *s, const THXTensor *self, bool hermitian)
+{
+    enum { SMALL_SIDE = 64 };
+    const bool is_small = th_max(THXTensor_size(self, -2), THXTensor_size(self, -1)) <= SMALL_SIDE;
+    const THXTensor *matrices = is_small ? thx_as_type(s, self, THX_DOUBLE) : self;
+    thx_linalg_svd_results f;
+    if (hermitian) {
+        const thx_linalg_eigh_results eigen = thx_linalg_eigh(s, matrices, "L");
+        f = (thx_linalg_svd_results){eigen.eigenvectors, eigen.eigenvalues, thx_transposes(s, eigen.eigenvectors)};
+    } else {
+        f = thx_linalg_svd(s, matrices, false);
+    }
+    if (matrices == self)
+        return f;
+    return (thx_linalg_svd_results){thx_to(s, f.U, self->type, self->device), thx_to(s, f.S, self->type, self->device),
+                                    thx_to(s, f.Vh, self->type, self->device)};
+}
+
 /* `rcond` is NULL for the usual one. */
 static inversion invert(THXScope *s, const THXTensor *self, bool hermitian, const double *rcond)
 {
-    thx_linalg_svd_results f;
-    if (hermitian) {
-        const thx_linalg_eigh_results eigen = thx_linalg_eigh(s, self, "L");
-        f = (thx_linalg_svd_results){eigen.eigenvectors, eigen.eigenvalues, thx_transposes(s, eigen.eigenvectors)};
-    } else {
-        f = thx_linalg_svd(s, self, false);
-    }
+    const thx_linalg_svd_results f = factorise_to_invert(s, self, hermitian);
     const double epsilon = self->type == THX_FLOAT ? FLT_EPSILON : DBL_EPSILON;
     const double usual = epsilon * (double)th_max(THXTensor_size(self, -2), THXTensor_size(self, -1));
     const THXTensor *sizes = thx_abs(s, f.S);
