@@ -1,11 +1,10 @@
 /* A block takes a tile of rows, and each of its warps 16 or 32 of them. The keys and values pass through shared memory
  * 64 at a time, while the next are on their way. They lie there in such an order that a lane's scores are those of 16
  * successive keys, for which it reads a mask in whole packs. */
-#include <cuda_pipeline_primitives.h>
-
 #include "THC/kernels/attention_tiles.cuh"
 
 #include "THC/kernels/attention_fragments.cuh"
+#include "THC/kernels/staging.cuh"
 #include "THC/kernels/words.cuh"
 
 namespace thc
@@ -21,16 +20,6 @@ struct Stage {
     static constexpr int PACKS = SIZE / NARROW_PACK;
     uint4 keys[KEYS][PACKS | 4], values[KEYS][PACKS + 1];
 };
-
-__device__ __forceinline__ void begin_copy([[maybe_unused]] uint4 *to, [[maybe_unused]] const void *from,
-                                           [[maybe_unused]] bool exists)
-{
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(unsigned(__cvta_generic_to_shared(to))),
-                 "l"(from), "r"(exists ? 16 : 0)
-                 : "memory");
-#endif
-}
 
 /* Four matrices of 8 x 8, of which each lane names a row. */
 __device__ __forceinline__ uint4 load_transposed(const uint4 *row)
@@ -106,11 +95,11 @@ __global__ void __launch_bounds__(WARPS *WARP, (SIZE * BANDS <= 64 ? 16 : 8) / W
         for (int i = 0; i < KEYS / LINES; i++) {
             const int key = i * LINES + threadIdx.x / PACKS, place = key % RUN / 2 * 8 + key / RUN * 2 + key % 2;
             const int j = min(first + key, end - 1);
-            begin_copy(&stage.keys[place][pack], keys + int64_t(j) * int(p.key.stride[2]), has_key);
+            begin_copy(&stage.keys[place][pack], keys + int64_t(j) * int(p.key.stride[2]), has_key ? 16 : 0);
             begin_copy(&stage.values[place][pack], values + int64_t(j) * int(p.value.stride[2]),
-                       has_value && first + key < end);
+                       has_value && first + key < end ? 16 : 0);
         }
-        __pipeline_commit();
+        end_batch();
     };
     await_turn();
     begin_stage(0);
@@ -138,9 +127,9 @@ __global__ void __launch_bounds__(WARPS *WARP, (SIZE * BANDS <= 64 ? 16 : 8) / W
     for (int first = 0; first < end; first += KEYS) {
         const uint4 bytes = pack_or_zeros(of_all_rows + first, hides_alike && first + member * RUN < int(p.keys));
         if (first == 0 && end > KEYS)
-            __pipeline_wait_prior(1);
+            await_batches<1>();
         else
-            __pipeline_wait_prior(0);
+            await_batches<0>();
         __syncthreads();
         if (first > 0 && first + KEYS < end)
             begin_stage(first + KEYS);

@@ -4,6 +4,7 @@
 
 #include "THC/kernels/ahead.cuh"
 #include "THC/kernels/cluster.cuh"
+#include "THC/kernels/staging.cuh"
 #include "THC/kernels/tile_sums.cuh"
 #include "THC/kernels/words.cuh"
 
@@ -55,9 +56,7 @@ struct Copier {
     /* Zeros if it does not exist. */
     static __device__ void copy(Chunk *to, const Chunk *array, int index, bool exists)
     {
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
-                     "l"(array + (exists ? index : 0)), "r"(exists ? 16 : 0)
-                     : "memory");
+        begin_copy(to, array + (exists ? index : 0), exists ? 16 : 0);
     }
 
     __device__ void begin(const Problem &p, Chunk *slab, int number) const
@@ -190,12 +189,12 @@ __global__ void __launch_bounds__(THREADS) convolve_tiles([[maybe_unused]] const
 #pragma unroll 1
     for (int i = 1 - STAGES, filled = 0; i < count; i++) {
         if (i >= 0) {
-            asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
+            await_batches<STAGES - 2>();
             __syncthreads();
         }
         if (i + STAGES - 1 < count)
             copier.begin(p, slabs + filled * Shape::SLAB, first + i + STAGES - 1);
-        asm volatile("cp.async.commit_group;" ::: "memory");
+        end_batch();
         filled = filled + 1 < STAGES ? filled + 1 : 0; /* which is the stage of slab i */
         if (i >= 0)
             sums.add(slabs + filled * Shape::SLAB, min(LINE, p.depth - (first + i) * LINE));
