@@ -139,6 +139,26 @@ TYPED_TEST(norms_take_many_rows_of_any_alignment)
         TYPED(check_norm)(SHAPE(on_cuda() ? 1200000 / lengths[i] : 3, lengths[i]), LAYERS, DENSE, DENSE, false);
 }
 
+/* On a GPU, long rows flow through blocks that each keep a piece of their columns, if each gets four rows or more. The
+ * rows begin at sectors, halfway through them, or anywhere; the longest go to all blocks. */
+TYPED_TEST(norms_take_a_stream_of_long_rows)
+{
+    const int64_t pack = 16 / sizeof(real);
+    const int64_t lengths[] = {1025 * pack + 3, 1793 * pack + 2, 4098 * pack, 4099 * pack, 120000 * pack};
+    for (int i = 0; i < (on_cuda() && !IS_TYPE(Double) ? TH_COUNT_OF(lengths) : 1); i++) {
+        const int64_t rows = on_cuda() ? 4 * (132 / th_ceil_div(lengths[i], 1792 * pack)) + 1 : 2;
+        TYPED(check_norm)(SHAPE(rows, lengths[i]), i == 1 ? RMS : LAYERS, DENSE, DENSE, i == 2);
+    }
+}
+
+/* A GPU sums the vectors' gradients over runs of 1 to 32 packs. */
+TYPED_TEST(group_norm_takes_a_stream_of_long_rows)
+{
+    const int64_t pack = 16 / sizeof(real), inners[] = {2752 * pack, 2731 * pack};
+    for (int i = 0; i < TH_COUNT_OF(inners); i++)
+        TYPED(check_norm)(SHAPE(on_cuda() && !IS_TYPE(Double) ? 53 : 1, 6, inners[i]), 2, DENSE, DENSE, false);
+}
+
 static void TYPED(check_connection)(shape s, layout in, layout out, bool sparing)
 {
     const int64_t count = count_of(s), length = s.size[1];
@@ -226,9 +246,9 @@ TYPED_TEST(a_residual_connection_may_overwrite_any_operand)
 
 TYPED_TEST(group_norm_takes_channels_of_any_size)
 {
-    const shape shapes[] = {SHAPE(3, 32),       SHAPE(3, 6, 8),    SHAPE(2, 4, 7, 7),
-                            SHAPE(2, 6, 1000),  SHAPE(1, 6, 3001), SHAPE(1, 6, 11000),
-                            SHAPE(3, 64, 7, 7), SHAPE(2, 16, 9),   SHAPE(2, 8, 3)};
+    const shape shapes[] = {SHAPE(3, 32),      SHAPE(3, 6, 8),      SHAPE(2, 4, 7, 7),  SHAPE(2, 6, 1000),
+                            SHAPE(1, 6, 3001), SHAPE(1, 6, 11000),  SHAPE(3, 64, 7, 7), SHAPE(2, 16, 9),
+                            SHAPE(2, 8, 3),    SHAPE(3, 6, 16, 16), SHAPE(5, 10, 48),   SHAPE(2, 4, 4099)};
     for (int i = 0; i < TH_COUNT_OF(shapes); i++)
         TYPED(check_norm)(shapes[i], 2, DENSE, DENSE, false);
 }

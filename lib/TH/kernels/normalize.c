@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "TH/kernels/channel_gradients.h"
 #include "TH/kernels/even_part.h"
 #include "TH/kernels/lines.h"
 #include "TH/kernels/numbers.h"
@@ -83,12 +84,10 @@ TH_VECTORIZED static void add_parts(const void *context, int64_t first, int64_t 
     }
 }
 
-THStatus th_cpu_normalize(th_call *call, const struct th_normalize *problem)
+static THStatus run_backward(th_call *call, const struct th_normalize *problem)
 {
     static th_range_body *const backward[] = TH_BY_FLOATING_TYPE(backward);
     const int64_t rows = problem->rows, length = problem->length;
-    if (!problem->gradient)
-        return run_forward(call, *problem);
     backward_job job = {problem, rows, NULL};
     if (problem->weight_gradient || problem->bias_gradient) {
         job.parts = th_min(MAX_PARTS, th_ceil_div(rows, ROWS_PER_PART));
@@ -104,4 +103,16 @@ THStatus th_cpu_normalize(th_call *call, const struct th_normalize *problem)
     if (problem->bias_gradient)
         convert(problem->bias_gradient, 1, job.partial + length, 1, length);
     return TH_OK;
+}
+
+THStatus th_cpu_normalize(th_call *call, const struct th_normalize *problem)
+{
+    if (!problem->gradient)
+        return run_forward(call, *problem);
+    if (!th_wants_channel_gradients(problem))
+        return run_backward(call, problem);
+    TH_TRY(th_channel_gradients(call, problem));
+    struct th_normalize rest = *problem;
+    rest.weight_gradient = rest.bias_gradient = NULL;
+    return rest.out ? run_backward(call, &rest) : TH_OK;
 }

@@ -161,7 +161,8 @@ bool has_hopper_code(const th_call *call);
 struct Grid {
     dim3 blocks, threads;
     size_t shared_bytes = 0;
-    unsigned cluster = 1; /* neighbouring blocks along x that run together; more than 1 needs has_hopper_code */
+    unsigned cluster = 1;        /* neighbouring blocks along x that run together; more than 1 needs has_hopper_code */
+    bool is_cooperative = false; /* whether all blocks must run together, as they wait for each other */
 };
 
 /* From compute capability 9, a kernel starts while the one before it in the stream still runs, which hides the time

@@ -14,7 +14,11 @@ THStatus launch_kernel(th_call *call, const void *kernel, const Grid &grid, void
 {
     cudaLaunchAttribute attributes[2] = {};
     cudaLaunchConfig_t launch = {grid.blocks, grid.threads, grid.shared_bytes, thc_stream(call), attributes, 0};
-    if (has_hopper_code(call)) {
+    if (grid.is_cooperative) {
+        cudaLaunchAttribute &together = attributes[launch.numAttrs++];
+        together.id = cudaLaunchAttributeCooperative;
+        together.val.cooperative = 1;
+    } else if (has_hopper_code(call)) {
         cudaLaunchAttribute &early = attributes[launch.numAttrs++];
         early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
         early.val.programmaticStreamSerializationAllowed = 1;

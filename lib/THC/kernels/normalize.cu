@@ -1,6 +1,7 @@
 /* Layer, RMS and group norm. T is the type of the input, and U that of the result. */
 #include "THC/kernels/normalize_backward.cuh"
 #include "THC/kernels/normalize_plan.cuh"
+#include "THC/kernels/normalize_stream.cuh"
 
 namespace thc
 {
@@ -41,15 +42,6 @@ __device__ Summary<Number> of_cluster(const Plan &plan, Summary<Number> piece)
     const Number offset = index < plan.pieces ? piece.first - centre : 0;
     const Number shift = across_lanes(offset * length, MAX_CLUSTER, Add()) * Number(plan.row_share), d = offset - shift;
     return {centre + shift, across_lanes(piece.second + d * d * length, MAX_CLUSTER, Add())};
-}
-
-template <typename Number>
-__device__ void write_statistics(const struct th_normalize &p, int64_t row, Number mean, Number rstd)
-{
-    if (p.mean)
-        static_cast<Number *>(p.mean)[row] = mean;
-    if (p.rstd)
-        static_cast<Number *>(p.rstd)[row] = rstd;
 }
 
 template <typename T, typename U, int N>
@@ -263,6 +255,8 @@ THStatus run_forward(th_call *call, struct th_normalize p, Pack<T, N>, U)
 THStatus th_cuda_normalize(th_call *call, const struct th_normalize *problem)
 {
     using namespace thc;
+    if (const THStatus status = normalize_streamed(call, *problem); status != TH_UNAVAILABLE)
+        return status;
     if (problem->gradient)
         return normalize_backward(call, *problem);
     return with_pack(*problem, [&](auto pack, auto branch) { return run_forward(call, *problem, pack, branch); });

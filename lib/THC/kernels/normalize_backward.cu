@@ -2,23 +2,12 @@
  * that of the result's gradient. */
 #include "THC/kernels/normalize_backward.cuh"
 #include "THC/kernels/normalize_plan.cuh"
+#include "THC/kernels/normalize_runs.cuh"
 
 namespace thc
 {
 namespace
 {
-
-/* The columns of the weight's gradient are followed by those of the bias's. */
-template <typename T>
-__device__ void write_column(const struct th_normalize &p, int64_t column, number_t<T> total)
-{
-    void *vector = column < p.length ? p.weight_gradient : p.bias_gradient;
-    const int64_t at = column < p.length ? column : column - p.length;
-    if (vector && p.vector_type == p.type)
-        static_cast<T *>(vector)[at] = T(total);
-    else if (vector)
-        static_cast<number_t<T> *>(vector)[at] = total;
-}
 
 /* Adds up the teams' sums for each column of the piece, in order. `first` is the vector's first column. */
 template <typename T, int N, int PACKS, typename Sums>
@@ -38,21 +27,38 @@ __device__ void add_teams(const Piece<T, N, PACKS> &piece, const Sums &sums, int
 #pragma unroll 1
         for (int team = 0; team < piece.plan.teams; team++)
             sum += of_teams[team * piece.length + column];
-        if (partial)
-            partial[2 * piece.p.length * piece.part + first + piece.left + column] = sum;
-        else
-            write_column<T>(piece.p, first + piece.left + column, sum);
+        write_part<T>(piece.p, partial, piece.part, first + piece.left + column, sum);
     }
     __syncthreads();
 }
 
-/* A thread stays with its columns for many rows, and keeps their part of the vectors' gradients in registers. That
- * leaves room for few threads, so each asks for its next row early. The bound leaves registers for three blocks of
- * small teams, or five where rows are short. `partial` is [parts x 2 x length], or NULL if there is one part. */
-template <typename T, typename U, int N, int PACKS>
-__global__ __launch_bounds__(PACKS > 2 ? 3 * THREADS / 2 : 5 * THREADS / 2) void backward_rows(
+/* `terms(i, k)` are an element's, and `start` is the piece's place in the input. */
+template <int N, int PACKS, typename Terms>
+__device__ void post_runs(const Runs &runs, const Share<N, PACKS> &own, int64_t start, Terms terms)
+{
+#pragma unroll
+    for (int i = 0; i < PACKS; i++) {
+        auto sums = terms(i, 0);
+#pragma unroll
+        for (int k = 1; k < N; k++)
+            sums = sums + terms(i, k);
+        const unsigned at = own.first + i * own.step;
+        runs.post(start + at, at < own.end, sums);
+    }
+}
+
+/* How many blocks of small teams the registers are to hold. */
+template <int PACKS, bool COLUMNS>
+constexpr int RESIDENT = !COLUMNS || PACKS == 2 ? 5
+                         : PACKS == 3           ? 4
+                                                : 3;
+
+/* A thread stays with its columns for many rows, and if COLUMNS, keeps their part of the vectors' gradients in
+ * registers. That leaves room for few threads, so each asks for its next row early. */
+template <typename T, typename U, int N, int PACKS, bool COLUMNS = true>
+__global__ __launch_bounds__((RESIDENT<PACKS, COLUMNS> * THREADS / 2)) void backward_rows(
     const __grid_constant__ struct th_normalize p, const __grid_constant__ Plan plan, Phase phase,
-    Summary<number_t<T>> *summaries, number_t<T> *partial)
+    Summary<number_t<T>> *summaries, number_t<T> *partial, const __grid_constant__ Runs runs)
 {
     using Number = number_t<T>;
     __shared__ Exchange<Number> exchange;
@@ -90,10 +96,15 @@ __global__ __launch_bounds__(PACKS > 2 ? 3 * THREADS / 2 : 5 * THREADS / 2) void
 
         Number a[PLACES][N];
         own.for_all_elements([&](int i, int k) { a[i][k] = g.at(i, k); });
-        own.for_each_element([&](int i, int k) {
-            of_weight[i][k] += a[i][k] * ((x.at(i, k) - mean) * rstd);
-            of_bias[i][k] += a[i][k];
-        });
+        if constexpr (COLUMNS)
+            own.for_each_element([&](int i, int k) {
+                of_weight[i][k] += a[i][k] * ((x.at(i, k) - mean) * rstd);
+                of_bias[i][k] += a[i][k];
+            });
+        else if (runs.sums && phase != SUMMARISE)
+            post_runs(runs, own, row * p.length + piece.left, [&](int i, int k) {
+                return Couple<Number>{a[i][k] * ((x.at(i, k) - mean) * rstd), a[i][k]};
+            });
         if (!p.out)
             continue;
         const int64_t channel = th_channel_at(&p, row, piece.left);
@@ -126,9 +137,9 @@ __global__ __launch_bounds__(PACKS > 2 ? 3 * THREADS / 2 : 5 * THREADS / 2) void
         if (!std::is_same_v<T, U> && p.rounded)
             own.store(piece.template in<U>(p.rounded, row, p.length), a);
     }
-    if (p.weight_gradient && phase != SUMMARISE)
+    if (COLUMNS && p.weight_gradient && phase != SUMMARISE)
         add_teams(piece, of_weight, 0, partial);
-    if (p.bias_gradient && phase != SUMMARISE)
+    if (COLUMNS && p.bias_gradient && phase != SUMMARISE)
         add_teams(piece, of_bias, p.length, partial);
 }
 
@@ -171,12 +182,21 @@ THStatus run_backward(th_call *call, struct th_normalize p, Pack<T, N>, U)
 {
     /* The registers hold only one block of the largest team, which then waits alone at its barriers. */
     Plan plan(call, p, N, HELD<N>, {THREADS, 3 * THREADS / 4, 4});
+    Runs runs;
+    TH_TRY(runs.begin(call, &p, N, min(plan.team, WARP)));
     TH_TRY(skew_vectors(call, p, plan, N));
     const bool has_vectors = p.weight_gradient || p.bias_gradient;
+    if (!p.out && !has_vectors)
+        return TH_OK;
     const size_t shared_bytes = has_vectors ? sizeof(number_t<T>) * plan.teams * plan.piece_length : 0;
     auto kernel = backward_rows<T, U, N, HELD<N>>;
-    if constexpr (N == 8)
-        kernel = plan.piece_length <= 2 * N * plan.team ? backward_rows<T, U, N, 2> : kernel;
+    if constexpr (N == 8) {
+        const int64_t held = th_ceil_div(plan.piece_length, N * plan.team);
+        kernel = held <= 2 ? backward_rows<T, U, N, 2> : held == 3 ? backward_rows<T, U, N, 3> : kernel;
+    }
+    if constexpr (N > 1 && std::is_same_v<T, U>)
+        if (!has_vectors)
+            kernel = backward_rows<T, U, N, HELD<N>, false>;
 
     /* A block's sums are costly to combine, so there are only as many blocks as can run at once. A thread's rows must
      * all have their packs at the same columns. */
@@ -188,16 +208,22 @@ THStatus run_backward(th_call *call, struct th_normalize p, Pack<T, N>, U)
     if (has_vectors && plan.parts > 1)
         TH_TRY(th_scratch(call, plan.parts * p.length, 2 * sizeof *partial, &partial));
     TH_TRY(run_phases<number_t<T>>(call, p, plan, [&](Phase phase, auto *summaries) {
-        return launch(call, kernel, plan.grid(shared_bytes), p, plan, phase, summaries, partial);
+        return launch(call, kernel, plan.grid(shared_bytes), p, plan, phase, summaries, partial, runs);
     }));
-    if (!partial)
-        return TH_OK;
-    const int width = THREADS / power_of_two_for(plan.parts / 4, WARP);
-    return launch(call, add_parts<T>, {unsigned(th_ceil_div(2 * p.length, width)), THREADS}, p, partial, plan.parts,
-                  width);
+    return partial ? add_vector_parts(call, p, partial, plan.parts) : runs.end(call, p);
 }
 
 } // namespace
+
+THStatus add_vector_parts(th_call *call, const struct th_normalize &p, const void *partial, int parts)
+{
+    const int width = THREADS / power_of_two_for(parts / 4, WARP);
+    return with_floating_type(p.type, [&](auto zero) {
+        using T = decltype(zero);
+        return launch(call, add_parts<T>, {unsigned(th_ceil_div(2 * p.length, width)), THREADS}, p,
+                      static_cast<const number_t<T> *>(partial), parts, width);
+    });
+}
 
 THStatus normalize_backward(th_call *call, const struct th_normalize &problem)
 {

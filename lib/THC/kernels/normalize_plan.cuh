@@ -1,12 +1,12 @@
 /* A team of threads holds a row in its registers, and so reads it once. A longer row is cut into pieces, for the blocks
  * of a cluster. If those are too few, the same kernels run twice: to summarise each piece, and after the summaries are
- * merged, for the results. */
+ * merged, for the results. Many long rows go to normalize_stream.cu instead. */
 #pragma once
 
 #include "THC/kernels/cluster.cuh"
+#include "THC/kernels/normalize_operands.cuh"
 #include "THC/kernels/share.cuh"
 #include "core/base/copy.h"
-#include "core/ops/normalize.h"
 
 namespace thc
 {
@@ -227,12 +227,7 @@ THStatus skew_vectors(th_call *call, struct th_normalize &p, Plan &plan, int pac
 bool takes_packs(const struct th_normalize &p, int pack)
 {
     constexpr int64_t ROWS_WORTH_COPIES = 16, COUNT_WORTH_COPIES = 1 << 20, PACKS_WORTH_ODD_ENDS = 16;
-    for (const void *rows :
-         std::initializer_list<const void *>{p.out, p.values, p.gradient, p.addend, p.sum, p.rounded})
-        if (!is_aligned(rows, 16))
-            return false;
-    if ((p.values_stride - p.length) % pack || (p.gradient && (p.gradient_stride - p.length) % pack) ||
-        (p.inner > 1 && p.inner < pack))
+    if (!has_aligned_rows(p, pack) || (p.inner > 1 && p.inner < pack))
         return false;
     const bool reads_packs = p.inner == 1 && (p.weight || p.bias);
     if (p.length % pack == 0)

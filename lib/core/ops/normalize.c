@@ -5,8 +5,7 @@
 #include "core/base/backend.h"
 #include "core/base/copy.h"
 #include "core/base/operand.h"
-#include "core/ops/batch_norm.h"
-#include "core/ops/reduce.h"
+#include "core/ops/axis.h"
 
 typedef struct {
     struct th_normalize problem;
@@ -103,55 +102,11 @@ THStatus th_norm_forward(th_call *call, const th_norm_args *args, double eps)
     return call->backend->normalize(call, p);
 }
 
-/* Replaces a statistic of each group by a copy for each of its channels. */
-static THStatus spread_over_channels(th_call *call, const struct th_normalize *p, void **statistic)
-{
-    th_view view = th_dense_view(*statistic, p->vector_type, call->device, TH_SHAPE(p->rows));
-    th_insert_dim(&view, 1, p->length / p->inner, 0);
-    TH_TRY(th_make_dense(call, &view, view.type));
-    *statistic = view.data;
-    return TH_OK;
-}
-
-/* Group norm's weight and bias gradients are batch norm's for each channel of each sample, summed over the samples.
- * The operands must be dense. */
-static THStatus group_backward(th_call *call, const norm *n, void *const of_vectors[2])
-{
-    const struct th_normalize *p = &n->problem;
-    const int64_t batch = n->statistics.size[0], channels = n->channels.size[0];
-    th_view terms, totals;
-    TH_TRY(th_scratch_view(call, &terms, p->vector_type, TH_SHAPE(2, batch, channels)));
-    TH_TRY(th_scratch_view(call, &totals, p->vector_type, TH_SHAPE(2, 1, channels)));
-    struct th_channel_sums sums = {.type = p->type,
-                                   .axis = {1, batch * channels, p->inner},
-                                   .values = p->values,
-                                   .gradient = p->gradient,
-                                   .mean = p->mean,
-                                   .invstd = p->rstd,
-                                   .weight_gradient = terms.data,
-                                   .bias_gradient = terms.data + terms.stride[0] * th_width(terms.type)};
-    TH_TRY(spread_over_channels(call, p, &sums.mean));
-    TH_TRY(spread_over_channels(call, p, &sums.invstd));
-    TH_TRY(call->backend->channel_sums(call, &sums));
-    TH_TRY(th_reduce_views(call, (th_statistic){.kind = TH_SUM}, &totals, NULL, &terms));
-    if (p->out)
-        TH_TRY(call->backend->normalize(call, p));
-    for (int i = 0; i < 2; i++) {
-        th_view from = totals;
-        th_select(&from, 0, i);
-        const th_view to = th_dense_view(of_vectors[i], from.type, from.device, &from.shape);
-        if (to.data)
-            TH_TRY(th_copy_view(call, &to, &from));
-    }
-    return TH_OK;
-}
-
 THStatus th_norm_backward(th_call *call, const th_norm_args *args)
 {
     norm n;
     th_view gradient;
     struct th_normalize *p = &n.problem;
-    void *of_vectors[2] = {NULL, NULL};
     TH_TRY(read_input(call, args, &n));
     TH_TRY(th_read(call, args->gradient, &gradient));
     TH_TRY(th_check_shape(args->gradient, &gradient, &n.input.shape));
@@ -163,20 +118,15 @@ THStatus th_norm_backward(th_call *call, const th_norm_args *args)
     if (args->result.tensor || args->addend.tensor || args->rounded.tensor)
         TH_TRY(write_array(call, args->result, &n.input.shape, TH_IN_PLACE, &p->out));
     TH_TRY(write_if_given(call, args->rounded, &n.input.shape, TH_IN_PLACE, &p->rounded));
-    TH_TRY(write_if_given(call, args->weight_gradient, &n.channels, 0, &of_vectors[0]));
-    TH_TRY(write_if_given(call, args->bias_gradient, &n.channels, 0, &of_vectors[1]));
+    TH_TRY(write_if_given(call, args->weight_gradient, &n.channels, 0, &p->weight_gradient));
+    TH_TRY(write_if_given(call, args->bias_gradient, &n.channels, 0, &p->bias_gradient));
     p->branch_type = gradient.type;
 
-    const bool by_channel = args->kind == TH_GROUP_NORM && (of_vectors[0] || of_vectors[1]);
-    if (by_channel) {
+    if (th_wants_channel_gradients(p)) {
         TH_TRY(th_make_dense(call, &n.input, p->type));
         TH_TRY(th_make_dense(call, &gradient, p->type));
     }
     TH_TRY(as_rows(call, &n.input, p->length, &p->values, &p->values_stride));
     TH_TRY(as_rows(call, &gradient, p->length, &p->gradient, &p->gradient_stride));
-    if (by_channel)
-        return group_backward(call, &n, of_vectors);
-    p->weight_gradient = of_vectors[0];
-    p->bias_gradient = of_vectors[1];
     return p->out || p->weight_gradient || p->bias_gradient ? call->backend->normalize(call, p) : TH_OK;
 }

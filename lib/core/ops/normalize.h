@@ -18,7 +18,7 @@ struct th_normalize {
     void *mean, *rstd;                      /* of the computed type: written forward, and read backward */
 
     /* Successive rows take the vectors' `groups` parts in turn, and `inner` successive elements share a channel. Unless
-     * both are 1, the vectors are of the computed type, and their gradients are not asked for. */
+     * both are 1, the vectors are of the computed type, and for their gradients the operands are dense. */
     int64_t groups, inner;
     th_type vector_type; /* `type`, or its computed type */
     const void *weight, *bias;
@@ -38,6 +38,11 @@ TH_INLINE int64_t th_channel_at(const struct th_normalize *problem, int64_t row,
 {
     const int64_t place = problem->groups == 1 ? column : row % problem->groups * problem->length + column;
     return problem->inner == 1 ? place : place / problem->inner;
+}
+
+TH_INLINE bool th_wants_channel_gradients(const struct th_normalize *problem)
+{
+    return (problem->groups > 1 || problem->inner > 1) && (problem->weight_gradient || problem->bias_gradient);
 }
 
 typedef enum { TH_LAYER_NORM, TH_RMS_NORM, TH_GROUP_NORM } th_norm_kind;
