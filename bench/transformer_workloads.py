@@ -45,6 +45,26 @@ def norms(rows: int, width: int) -> list[Workload]:
     ]
 
 
+def group_norms(count: int, side: int) -> list[Workload]:
+    batch, channels, groups = max(count // 256 // side**2, 1), 256, 32
+    x, vector, statistic = narrow([batch, channels, side, side]), narrow([channels]), narrow([batch, groups], 0, 1)
+    sizes = batch, channels, side**2, groups
+    return [
+        Workload(
+            f"bf16 group_norm {side}",
+            [x, vector, vector],
+            lambda t, r, x, w, b: t.group_norm(r[0], x, groups, w, b, EPS),
+            lambda torch, x, w, b: torch.group_norm(x, groups, w, b, EPS),
+        ),
+        Workload(
+            f"bf16 group_norm backward {side}",
+            [x, x, statistic, statistic, vector],
+            lambda t, r, *given: t.native_group_norm_backward(*r[:3], *given, *sizes, ALL),
+            lambda torch, *given: torch.ops.aten.native_group_norm_backward(*given, *sizes, list(ALL)),
+        ),
+    ]
+
+
 def logit_gradient(torch: Any, g: Any, logs: Any, target: Any, _: Any) -> Any:
     """PyTorch's two steps, from the log-softmax that it saves."""
     slopes = torch.ops.aten.nll_loss_backward(g.to(logs.dtype), logs, target, None, SUM, IGNORED, g.to(logs.dtype))
@@ -53,17 +73,12 @@ def logit_gradient(torch: Any, g: Any, logs: Any, target: Any, _: Any) -> Any:
 
 def workloads(n: int) -> list[Workload]:
     count, tokens = 2 * n * n, n // 4
-    square, channels = narrow([2 * n, n]), n // 256 * 8
+    square = narrow([2 * n, n])
     logits, targets = narrow([tokens, VOCABULARY], -14, -8), Random([tokens], "int64", 0, VOCABULARY)
-    widths = 64, 768, 1001, 4096, 16384, 65536, count // 8
+    widths = 64, 576, 768, 1001, 4096, 8193, 16384, 65536, count // 128, count // 8
     return [
         *(workload for width in widths for workload in norms(count // width, width)),
-        Workload(
-            "bf16 group_norm",
-            [narrow([n // 128, channels, 64, 64]), narrow([channels]), narrow([channels])],
-            lambda t, r, x, w, b: t.group_norm(r[0], x, channels // 8, w, b, EPS),
-            lambda torch, x, w, b: torch.group_norm(x, channels // 8, w, b, EPS),
-        ),
+        *(workload for side in (n // 512, n // 128, n // 32) for workload in group_norms(count, side)),
         Workload(
             "bf16 gelu tanh",
             [square],
