@@ -23,7 +23,8 @@ INCLUDES := -I. -Iinclude -Ilib
 C_FLAGS := -std=c11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-strict-aliasing -fwrapv -fno-math-errno \
 	-fno-trapping-math -fopenmp $(WARNINGS) $(INCLUDES)
 # For code that checks arguments and calls kernels. These passes take a third of its compiling, and gain it nothing.
-GLUE_FLAGS := $(if $(IS_CLANG),,-fno-inline-functions -fno-schedule-insns2 -fno-tree-vectorize)
+GCC_GLUE_FLAGS := -fno-inline-functions -fno-schedule-insns2 -fno-tree-vectorize
+GLUE_FLAGS := $(if $(IS_CLANG),,$(GCC_GLUE_FLAGS))
 
 BLAS_LIBS ?= $(shell pkg-config --libs openblas 2>/dev/null)
 BLAS_FLAGS := $(if $(BLAS_LIBS),-DTH_HAVE_BLAS -DTH_HAVE_LAPACK)
@@ -38,7 +39,9 @@ CUDA_INCLUDES := -isystem $(CUDA_HOME)/include
 CUDA_LIBS := -L$(CUDA_LIB) -Wl,-rpath,$(CUDA_LIB) -lcudart -Wl,--push-state,--as-needed -lcublas -Wl,--pop-state
 # Before 13.2, the toolkit declares rsqrt otherwise than glibc 2.42 does, which nvcc forgives only in a system header.
 # Kernels are compressed, which makes libTHC a fraction of the size; each file is unpacked when first used.
+# The guard keeps out <cmath>'s special functions, which take an eighth of the time that nvcc spends on headers.
 NVCC_FLAGS := -std=c++17 -O2 -Xfatbin -compress-all $(INCLUDES) $(CUDA_INCLUDES) -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra \
+	$(addprefix -Xcompiler ,$(GCC_GLUE_FLAGS)) -D_GLIBCXX_BITS_SPECFUN_H \
 	$(if $(WERROR),-Werror all-warnings -Xcompiler -Werror) \
 	$(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(arch),code=sm_$(arch)) \
 	-gencode arch=compute_$(lastword $(CUDA_ARCH)),code=compute_$(lastword $(CUDA_ARCH))
@@ -60,4 +63,17 @@ define compile_now
 @mkdir -p $(@D) && rm -f $@ && echo "  compile $(patsubst $(KERNEL_OBJ)/%,%,$(@:$(OBJ)/%.o=%))"
 @printf '%s' '$(subst ','\'',$(strip $(1)))' > $(@:.o=.command)
 @$(LAUNCHER) $(1) -MMD -MP -MF $(@:.o=.d) -c $(2) -o $@
+endef
+
+# Reading a large header takes as long as compiling a file, so GCC does it once. ccache would not cache the results.
+# $(eval $(call precompile,name,header,flags,objects)), where the objects' commands have those flags and $(PRECOMPILED).
+define precompile
+ifeq ($(IS_CLANG)$(LAUNCHER),)
+$(OBJ)/precompiled/$(1).h:
+	@mkdir -p $$(@D) && echo '#include "$(2)"' > $$@ && ln -sf $$(@F).o $$@.gch
+$(OBJ)/precompiled/$(1).h.o: $(OBJ)/precompiled/$(1).h
+	$$(call compile,$$(CC) $$(C_FLAGS) $(3) -x c-header,$$<)
+$(4): $(OBJ)/precompiled/$(1).h.o
+$(4): private PRECOMPILED := -include $(OBJ)/precompiled/$(1).h
+endif
 endef

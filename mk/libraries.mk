@@ -6,7 +6,11 @@ SHARED_GENERIC := $(filter-out lib/THC/generic/cuda_%,$(THC_GENERIC))
 # Both libraries link the core and the CPU kernels, so neither exports a private name for the other.
 COMMON_OBJECTS := $(call objects,,lib/core/*/*.c lib/TH/kernels/*.c lib/flavour/table.c)
 TH_OBJECTS := $(call objects,,lib/TH/*.c lib/TH/files/*.c lib/TH/group/group.c lib/flavour/TH.c) $(call objects,TH/,$(SHARED_GENERIC) lib/TH/generic/*.c)
-KERNELS := $(wildcard lib/THC/kernels/*.cu) $(foreach type,$(TYPES),$(addprefix $(type)/,$(wildcard lib/THC/kernels/generic/*.cu)))
+# nvcc spends a second or two on CUDA's headers, so most files are compiled together with others, in a unit that includes them.
+UNITS := $(wildcard lib/THC/kernels/units/*.cu)
+IN_UNITS := $(shell sed -n 's|^.include "\(.*\)"|lib/\1|p' $(UNITS))
+KERNELS := $(UNITS) $(filter-out $(IN_UNITS),$(wildcard lib/THC/kernels/*.cu)) \
+	$(foreach type,$(TYPES),$(addprefix $(type)/,$(wildcard lib/THC/kernels/generic/*.cu)))
 THC_OBJECTS := $(KERNELS:%=$(KERNEL_OBJ)/%.o) $(OBJ)/THC/functions.o $(OBJ)/THC/embedded.c.o
 THC_FLAVOUR := $(OBJ)/lib/flavour/THC.c.o
 
@@ -21,30 +25,37 @@ $(BUILD)/include/%: include/%
 	@mkdir -p $(@D) && cp $< $@
 
 $(OBJ)/lib/%.c.o: lib/%.c
-	$(call compile,$(CC) $(C_FLAGS) $(BLAS_FLAGS) $(CFLAGS) $(EXTRA_FLAGS),$<)
+	$(call compile,$(CC) $(C_FLAGS) $(BLAS_FLAGS) $(CFLAGS) $(EXTRA_FLAGS) $(PRECOMPILED),$<)
 $(OBJ)/lib/THC/%.c.o %/lib/flavour/THC.c.o: EXTRA_FLAGS = $(CUDA_INCLUDES)
 # GCC's vectoriser may pass a value through an MMX register and leave it in use, which turns a caller's long doubles to NaN.
 # An x86 reorders instructions for itself, so scheduling them only slows the build.
 X86_KERNEL_FLAGS := -mno-mmx -fno-schedule-insns2
-GCC_KERNEL_FLAGS := -fvect-cost-model=dynamic $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),$(X86_KERNEL_FLAGS))
-$(OBJ)/lib/TH/kernels/%.c.o: EXTRA_FLAGS = -ftree-vectorize $(if $(IS_CLANG),,$(GCC_KERNEL_FLAGS))
+IS_X86 := $(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null))
+KERNEL_FLAGS := -ftree-vectorize $(if $(IS_CLANG),,-fvect-cost-model=dynamic $(if $(IS_X86),$(X86_KERNEL_FLAGS)))
+$(OBJ)/lib/TH/kernels/%.c.o: EXTRA_FLAGS = $(KERNEL_FLAGS)
+INTRINSIC_KERNELS := $(shell grep -lE 'kernels/(avx2|avx512|lanes|pairs)\.h' lib/TH/kernels/*.c)
+$(if $(IS_X86),$(eval $(call precompile,intrinsics,immintrin.h,$$(CFLAGS) $$(KERNEL_FLAGS),$(call objects,,$(INTRINSIC_KERNELS)))))
 # These spend their time on polynomials and sums of products, which a fused multiply-add makes faster and more exact.
 FUSING_KERNELS := attention batch_norm cross_entropy exponential_map logsumexp panel_attention slices small_product
-$(FUSING_KERNELS:%=$(OBJ)/lib/TH/kernels/%.c.o): C_FLAGS += -ffp-contract=fast
+$(FUSING_KERNELS:%=$(OBJ)/lib/TH/kernels/%.c.o): private C_FLAGS += -ffp-contract=fast
 # These keep sums in arrays of a few vectors, which are registers only once the loops over them are unrolled.
 LANE_KERNELS := batch_norm normalize panel_attention slices
-$(LANE_KERNELS:%=$(OBJ)/lib/TH/kernels/%.c.o): C_FLAGS += $(if $(IS_CLANG),,-fpeel-loops)
+$(LANE_KERNELS:%=$(OBJ)/lib/TH/kernels/%.c.o): private C_FLAGS += $(if $(IS_CLANG),,-fpeel-loops)
 # Two vectors a turn keep more loads in flight. Clang does so unasked.
-$(OBJ)/lib/TH/kernels/map.c.o: C_FLAGS += $(if $(IS_CLANG),,-funroll-loops --param max-unroll-times=2)
+$(OBJ)/lib/TH/kernels/map.c.o: private C_FLAGS += $(if $(IS_CLANG),,-funroll-loops --param max-unroll-times=2)
 
+TH_GENERIC_FLAGS = $(BLAS_FLAGS) $(GLUE_FLAGS) $(CFLAGS) -DIN_THC=0
+THC_GENERIC_FLAGS = $(CUDA_INCLUDES) $(GLUE_FLAGS) $(CFLAGS) -DIN_THC=1
 $(OBJ)/TH/lib/%.c.o: lib/%.c
-	$(call compile,$(CC) $(C_FLAGS) $(BLAS_FLAGS) $(GLUE_FLAGS) $(CFLAGS) -DIN_THC=0 -DGENERIC='"$<"',lib/THC/generic/instantiate.c)
+	$(call compile,$(CC) $(C_FLAGS) $(TH_GENERIC_FLAGS) $(PRECOMPILED) -DGENERIC='"$<"',lib/THC/generic/instantiate.c)
 $(OBJ)/THC/lib/%.c.o: lib/%.c
-	$(call compile,$(CC) $(C_FLAGS) $(CUDA_INCLUDES) $(GLUE_FLAGS) $(CFLAGS) -DIN_THC=1 -DGENERIC='"$<"',lib/THC/generic/instantiate.c)
+	$(call compile,$(CC) $(C_FLAGS) $(THC_GENERIC_FLAGS) $(PRECOMPILED) -DGENERIC='"$<"',lib/THC/generic/instantiate.c)
+$(eval $(call precompile,TH,THC/generic/generic.h,$$(TH_GENERIC_FLAGS),$(call objects,TH/,$(SHARED_GENERIC) lib/TH/generic/*.c)))
+$(eval $(call precompile,THC,THC/generic/generic.h,$$(THC_GENERIC_FLAGS),$(call objects,THC/,$(THC_GENERIC))))
 
 $(KERNEL_OBJ)/lib/%.cu.o: lib/%.cu
 	$(call compile,$(NVCC) $(NVCC_FLAGS),$<)
-$(KERNEL_OBJ)/lib/THC/kernels/launch.cu.o: NVCC_FLAGS += -DTHC_PTX_ARCH=$(lastword $(CUDA_ARCH))
+$(KERNEL_OBJ)/lib/THC/kernels/units/basics.cu.o: NVCC_FLAGS += -DTHC_PTX_ARCH=$(lastword $(CUDA_ARCH))
 define generic_kernel_rule
 $(KERNEL_OBJ)/$(1)/lib/%.cu.o: lib/%.cu
 	$$(call compile,$$(NVCC) $$(NVCC_FLAGS) -DTHC_KERNEL_TYPE=$(1),$$<)

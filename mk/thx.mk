@@ -8,17 +8,8 @@ THX_TEST_FLAGS = $(if $(HAS_THC),$(CUDA_INCLUDES)) $(GENERATED_INCLUDES)
 
 # The C library clears a handle in a fraction of the time of the string instruction that a compiler would put in.
 THX_OWN_FLAGS := $(THX_FLAGS) $(GLUE_FLAGS) -fno-builtin-memset
-$(OBJ)/lib/THX/%.c.o: EXTRA_FLAGS = $(THX_OWN_FLAGS) $(if $(PRECOMPILED),-include $(PRECOMPILED))
-
-# Reading TH's and THC's headers takes as long as compiling a file, so GCC does it once. ccache would not cache the results.
-PRECOMPILED := $(if $(IS_CLANG)$(LAUNCHER),,$(OBJ)/THX/typed.h)
-ifneq ($(PRECOMPILED),)
-$(PRECOMPILED):
-	@mkdir -p $(@D) && echo '#include "THX/tensor/dispatch.h"' > $@ && ln -sf $(@F).o $@.gch
-$(PRECOMPILED).o: $(PRECOMPILED)
-	$(call compile,$(CC) $(C_FLAGS) $(CFLAGS) $(THX_OWN_FLAGS) -x c-header,$<)
-$(call objects,,lib/THX/*/*.c): $(PRECOMPILED).o
-endif
+$(OBJ)/lib/THX/%.c.o: EXTRA_FLAGS = $(THX_OWN_FLAGS)
+$(eval $(call precompile,THX,THX/tensor/dispatch.h,$$(CFLAGS) $$(THX_OWN_FLAGS),$(call objects,,lib/THX/*/*.c)))
 
 $(OBJ)/ops.c.o: $(OP_LIST)
 	$(call compile,$(CC) $(C_FLAGS) $(CFLAGS) $(THX_FLAGS),$<)

@@ -9,12 +9,12 @@ namespace thc
 namespace
 {
 
-constexpr int THREADS = 256, ROWS = THREADS / WARP; /* a warp takes a row */
+constexpr int FUSED_THREADS = 256, ROWS = FUSED_THREADS / WARP; /* a warp takes a row */
 constexpr int64_t PACK = 8, MOST_COPIED = 1 << 27;
 
 /* `joined` has the bias where the mask allows, and else minus infinity. */
 template <typename T>
-__global__ void __launch_bounds__(THREADS)
+__global__ void __launch_bounds__(FUSED_THREADS)
     join_masks(const __grid_constant__ th_attention p, th_heads joined, int64_t heads, int64_t queries, int64_t rows)
 {
     await_turn();
@@ -30,7 +30,7 @@ __global__ void __launch_bounds__(THREADS)
 
 /* Gives the queries that see no key their results, on which cuDNN makes no promise. */
 template <typename T>
-__global__ void __launch_bounds__(THREADS) mend_blind_queries(const __grid_constant__ th_attention p)
+__global__ void __launch_bounds__(FUSED_THREADS) mend_blind_queries(const __grid_constant__ th_attention p)
 {
     await_turn();
     const int64_t row = blockIdx.x * int64_t(ROWS) + threadIdx.x / WARP, lane = threadIdx.x % WARP;
@@ -50,7 +50,7 @@ __global__ void __launch_bounds__(THREADS) mend_blind_queries(const __grid_const
 
 Grid grid_for(int64_t rows)
 {
-    return {unsigned(th_ceil_div(rows, ROWS)), THREADS};
+    return {unsigned(th_ceil_div(rows, ROWS)), FUSED_THREADS};
 }
 
 /* Replaces the masks by one bias that cuDNN can read. */

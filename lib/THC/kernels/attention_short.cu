@@ -9,7 +9,7 @@ namespace thc
 namespace
 {
 
-constexpr int THREADS = 256, QUAD = 4, MOST_BYTES = 48 << 10;
+constexpr int SHORT_THREADS = 256, QUAD = 4, MOST_BYTES = 48 << 10;
 
 using Quad = Pack<float, QUAD>;
 
@@ -53,7 +53,7 @@ struct Block {
     template <typename Body>
     __device__ void for_each_quad(const Rows &rows, const th_heads &tensor, Body body) const
     {
-        for (int i = threadIdx.x; i < rows.count() * rows.quads(); i += THREADS) {
+        for (int i = threadIdx.x; i < rows.count() * rows.quads(); i += SHORT_THREADS) {
             const int row = i / rows.quads(), quad = i % rows.quads();
             T *start = row_of<T>(tensor, entry, key_head * rows.heads + row / rows.each, row % rows.each);
             body(row, quad, start + quad * QUAD * tensor.stride[3], rows.size - quad * QUAD);
@@ -121,7 +121,7 @@ __device__ void weigh(float *scores, float *slopes, int keys, float scale)
 }
 
 template <typename T>
-__global__ void __launch_bounds__(THREADS) differentiate(const __grid_constant__ th_attention p, const Layout l)
+__global__ void __launch_bounds__(SHORT_THREADS) differentiate(const __grid_constant__ th_attention p, const Layout l)
 {
     extern __shared__ Quad memory[];
     const Block<T> block = {memory, blockIdx.x / unsigned(p.key_heads), blockIdx.x % unsigned(p.key_heads)};
@@ -133,7 +133,7 @@ __global__ void __launch_bounds__(THREADS) differentiate(const __grid_constant__
     block.load(l.key, p.key);
     block.load(l.value, p.value);
     __syncthreads();
-    for (int i = threadIdx.x; i < rows * keys; i += THREADS) {
+    for (int i = threadIdx.x; i < rows * keys; i += SHORT_THREADS) {
         const int row = i / keys, j = i % keys;
         const th_query_place place =
             th_place_of_query(&p, block.entry, block.key_head * l.query.heads + row / l.query.each, row % l.query.each);
@@ -142,7 +142,7 @@ __global__ void __launch_bounds__(THREADS) differentiate(const __grid_constant__
         slopes[i] = is_seen ? block.dot(l.slope, row, l.value, j) : 0;
     }
     __syncthreads();
-    for (int row = threadIdx.x / WARP; row < rows; row += THREADS / WARP)
+    for (int row = threadIdx.x / WARP; row < rows; row += SHORT_THREADS / WARP)
         weigh(weights + row * keys, slopes + row * keys, keys, float(p.scale));
     __syncthreads();
     block.store_mixed(l.query, p.gradient.query, slopes, keys, 1, l.key);
@@ -166,7 +166,7 @@ THStatus differentiate_short(th_call *call, const th_attention &p)
     const auto kernel = p.type == TH_Half       ? differentiate<__half>
                         : p.type == TH_BFloat16 ? differentiate<__nv_bfloat16>
                                                 : differentiate<float>;
-    return launch(call, kernel, {unsigned(p.batch * p.key_heads), THREADS, layout.bytes()}, p, layout);
+    return launch(call, kernel, {unsigned(p.batch * p.key_heads), SHORT_THREADS, layout.bytes()}, p, layout);
 }
 
 } // namespace thc

@@ -253,7 +253,7 @@ template <typename T, int HEADS>
 THStatus attend(th_call *call, const th_attention &p)
 {
     Spans spans = {};
-    spans.lanes = std::max(power_of_two_for(th_max(p.size, p.value_size) / Pack<T>::size, WARP), FEWEST_LANES);
+    spans.lanes = max(power_of_two_for(th_max(p.size, p.value_size) / Pack<T>::size, WARP), FEWEST_LANES);
     spans.tiles = int(th_ceil_div(p.heads / p.key_heads, HEADS));
     spans.keys = p.reach + 1;
     const int64_t step = THREADS / spans.lanes * KEYS, steps = th_ceil_div(spans.keys, step);

@@ -332,8 +332,8 @@ Sharing share(const th_call *call, const th_attention &p)
     const int64_t room = multiprocessors(call) * (is_large ? 1 : 2) * MOST_WARPS / tiles.count(p);
     const int wanted = power_of_two_for(th_min(strips, room / 2 + 1), MOST_WARPS * MOST_SPLITS);
     const int most_warps = is_large && tiles.rows > 8 ? 4 : MOST_WARPS; /* for the shared memory */
-    const int warps = std::max(std::min(wanted, most_warps), 4);
-    const int splits = has_hopper_code(call) ? std::min(std::max(wanted / warps, 1), MOST_SPLITS) : 1;
+    const int warps = max(min(wanted, most_warps), 4);
+    const int splits = has_hopper_code(call) ? min(max(wanted / warps, 1), MOST_SPLITS) : 1;
     return {warps, splits, tiles.count(p), th_ceil_div(strips, warps * splits)};
 }
 
@@ -344,7 +344,7 @@ THStatus attend(th_call *call, const th_attention_step &step)
     Strips plan = {RowTiles(step.attention, FRAGMENT_ROWS), __builtin_ctz(s.splits), {}};
     if (step.attention.last)
         TH_TRY(thc_open_fault_sink(call, &plan.sink));
-    const size_t partials = FRAGMENT_ROWS + s.warps * std::min(plan.tiles.rows, FRAGMENT_ROWS);
+    const size_t partials = FRAGMENT_ROWS + s.warps * min(plan.tiles.rows, FRAGMENT_ROWS);
     const Grid grid = {unsigned(s.tiles * s.splits), unsigned(s.warps * WARP), partials * sizeof(Partial<SIZE>),
                        unsigned(s.splits)};
     return launch(call, attend_strips<T, SIZE>, grid, step, plan);

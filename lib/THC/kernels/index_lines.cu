@@ -9,7 +9,7 @@ namespace thc
 namespace
 {
 
-constexpr int MAX_THREADS = 512, BATCH = 8;
+constexpr int MAX_THREADS = 512, LINE_BATCH = 8;
 constexpr int VECTOR = sizeof(uint4);
 
 /* Between a line and its image, which are equally aligned. A copy to the image must be waited for. */
@@ -58,12 +58,12 @@ __global__ void THC_LAUNCH_BOUNDS(MAX_THREADS, 3)
     }
 
     int64_t suspect = checks.good_index();
-    for (int start = 0; start < count; start += blockDim.x * BATCH) {
-        const int first = start + threadIdx.x / WARP * WARP * BATCH + threadIdx.x % WARP;
-        int64_t index[BATCH];
-        T value[BATCH];
+    for (int start = 0; start < count; start += blockDim.x * LINE_BATCH) {
+        const int first = start + threadIdx.x / WARP * WARP * LINE_BATCH + threadIdx.x % WARP;
+        int64_t index[LINE_BATCH];
+        T value[LINE_BATCH];
 #pragma unroll
-        for (int i = 0; i < BATCH; i++) {
+        for (int i = 0; i < LINE_BATCH; i++) {
             const bool live = first + i * WARP < count;
             index[i] = live ? indices[first + i * WARP] : checks.good_index();
             value[i] = operands.fill;
@@ -75,7 +75,7 @@ __global__ void THC_LAUNCH_BOUNDS(MAX_THREADS, 3)
             __syncthreads();
         }
 #pragma unroll
-        for (int i = 0; i < BATCH; i++) {
+        for (int i = 0; i < LINE_BATCH; i++) {
             const uint64_t position = uint64_t(index[i]) - checks.range.base;
             const bool good = position < uint64_t(length), live = first + i * WARP < count;
             suspect = good ? suspect : index[i];
@@ -127,7 +127,7 @@ THStatus launch_lines(th_call *call, const IndexPlan &plan)
     constexpr size_t DEFAULT_SHARED_BYTES = 48 << 10;
     const auto kernel = move_line<ACTION, T>;
     const th_loop lines = outer_loop(plan.loop);
-    const int64_t count = plan.loop.size[0], warps = th_ceil_div(th_max(count, plan.places.count), WARP * BATCH);
+    const int64_t count = plan.loop.size[0], warps = th_ceil_div(th_max(count, plan.places.count), WARP * LINE_BATCH);
     const Grid grid = {unsigned(lines.count), unsigned(th_min(warps * WARP, MAX_THREADS)), shared_bytes(plan.problem)};
     if (grid.shared_bytes > DEFAULT_SHARED_BYTES)
         TH_TRY(THC_STATUS(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,

@@ -9,7 +9,7 @@ namespace thc
 namespace
 {
 
-constexpr int THREADS = 256, MIN_CHUNK = 64;
+constexpr int ORDERED_THREADS = 256, MIN_CHUNK = 64;
 
 /* The operands of add_runs. The rank is how far a step is along the indexed dimension. */
 enum { RUN_VALUES, RUN_KEYS, RUN_TABLE, RUN_RANK, RUN_OPERANDS };
@@ -34,11 +34,11 @@ __device__ number_t<T> add_values(number_t<T> sum, const Runs &runs, const T *va
 
 /* `sums` has the shape of the values, with a place for each chunk. Only those within one run are set. */
 template <typename T>
-__global__ void __launch_bounds__(THREADS) add_chunks(const __grid_constant__ Offsets<RUN_OPERANDS> offsets,
-                                                      const Runs runs, const T *values, number_t<T> *sums)
+__global__ void __launch_bounds__(ORDERED_THREADS) add_chunks(const __grid_constant__ Offsets<RUN_OPERANDS> offsets,
+                                                              const Runs runs, const T *values, number_t<T> *sums)
 {
     await_turn();
-    const int64_t place = int64_t(blockIdx.x) * THREADS + threadIdx.x, row = place / runs.inner;
+    const int64_t place = int64_t(blockIdx.x) * ORDERED_THREADS + threadIdx.x, row = place / runs.inner;
     const int64_t step =
         (row / runs.chunks * runs.length + row % runs.chunks * runs.chunk) * runs.inner + place % runs.inner;
     if (step >= runs.count)
@@ -52,13 +52,13 @@ __global__ void __launch_bounds__(THREADS) add_chunks(const __grid_constant__ Of
 
 /* The thread at the start of a run of equal indices adds all its values or chunks, in their original order. */
 template <typename T>
-__global__ void __launch_bounds__(THREADS)
+__global__ void __launch_bounds__(ORDERED_THREADS)
     add_runs(const __grid_constant__ Offsets<RUN_OPERANDS> offsets, const __grid_constant__ Offsets<1> places,
              const Runs runs, const T *values, const number_t<T> *sums, T *table,
              const __grid_constant__ IndexChecks checks)
 {
     await_turn();
-    const int64_t step = int64_t(blockIdx.x) * THREADS + threadIdx.x;
+    const int64_t step = int64_t(blockIdx.x) * ORDERED_THREADS + threadIdx.x;
     if (checks.refuses() || step >= runs.count)
         return;
     int64_t offset[RUN_OPERANDS], place[1];
@@ -155,11 +155,11 @@ THStatus add_in_order(th_call *call, const IndexPlan &plan)
         number_t<T> *sums = nullptr;
         if (const int64_t count = loop.count / runs.length * runs.chunks) {
             TH_TRY(th_scratch(call, count, sizeof *sums, &sums));
-            TH_TRY(launch(call, add_chunks<T>, {unsigned(th_ceil_div(count, THREADS)), THREADS},
+            TH_TRY(launch(call, add_chunks<T>, {unsigned(th_ceil_div(count, ORDERED_THREADS)), ORDERED_THREADS},
                           Offsets<RUN_OPERANDS>(loop), runs, source, sums));
         }
         for (int sign = 0; sign <= problem.range.wraps; sign++, runs.negative = true)
-            TH_TRY(launch(call, add_runs<T>, {unsigned(th_ceil_div(loop.count, THREADS)), THREADS},
+            TH_TRY(launch(call, add_runs<T>, {unsigned(th_ceil_div(loop.count, ORDERED_THREADS)), ORDERED_THREADS},
                           Offsets<RUN_OPERANDS>(loop), Offsets<1>(plan.places), runs, source, sums,
                           reinterpret_cast<T *>(origins.data), plan.checks));
         return TH_OK;

@@ -1,6 +1,8 @@
 /* A thread has a pack of neighbouring channels. */
 #include "THC/kernels/interleaved.cuh"
 
+#include <initializer_list>
+
 #include "THC/kernels/team.cuh"
 #include "THC/kernels/window.cuh"
 #include "THC/kernels/words.cuh"

@@ -7,7 +7,7 @@ namespace thc
 namespace
 {
 
-constexpr int THREADS = 256;
+constexpr int JOIN_THREADS = 256;
 
 /* Everything is in units of the widest word that every address allows. */
 struct alignas(16) Piece {
@@ -25,7 +25,7 @@ struct Pieces {
 };
 
 template <typename Unit>
-__global__ void __launch_bounds__(THREADS) join_pieces(Unit *out, const __grid_constant__ Pieces pieces)
+__global__ void __launch_bounds__(JOIN_THREADS) join_pieces(Unit *out, const __grid_constant__ Pieces pieces)
 {
     constexpr int N = sizeof(uint4) / sizeof(Unit);
     /* Threads of a warp may want different pieces, which parameters would give one at a time. */
@@ -33,7 +33,7 @@ __global__ void __launch_bounds__(THREADS) join_pieces(Unit *out, const __grid_c
     if (threadIdx.x < pieces.count)
         table[threadIdx.x] = pieces.piece[threadIdx.x];
     __syncthreads();
-    const uint32_t first = (blockIdx.x * THREADS + threadIdx.x) * N;
+    const uint32_t first = (blockIdx.x * JOIN_THREADS + threadIdx.x) * N;
     if (first >= pieces.units)
         return;
     const uint32_t count = min(pieces.units - first, N);
@@ -86,7 +86,7 @@ THStatus join_in_units(th_call *call, const th_join &join)
     for (int i = 0; i < join.count; i++)
         pieces.piece[i] = {reinterpret_cast<const char *>(reinterpret_cast<uintptr_t>(join.piece[i]) - join.edge[i]),
                            uint32_t((join.edge[i + 1] - join.edge[i]) / BYTES), uint32_t(join.edge[i + 1] / BYTES)};
-    return launch(call, join_pieces<Unit>, {unsigned(th_ceil_div(bytes, THREADS * sizeof(uint4))), THREADS},
+    return launch(call, join_pieces<Unit>, {unsigned(th_ceil_div(bytes, JOIN_THREADS * sizeof(uint4))), JOIN_THREADS},
                   reinterpret_cast<Unit *>(join.out), pieces);
 }
 

@@ -1,23 +1,11 @@
 /* The LAPACK primitive on the GPU: which library takes a routine, and kernels for what neither has. */
-#include "THC/kernels/common.cuh"
+#include "THC/kernels/flat_grid.cuh"
 #include "THC/libraries/solver.h"
 
 namespace thc
 {
 namespace
 {
-
-constexpr int THREADS = 256;
-
-Grid grid_for(int64_t threads)
-{
-    return {dim3(th_ceil_div(threads, THREADS)), THREADS};
-}
-
-__device__ int64_t thread_number()
-{
-    return int64_t(blockIdx.x) * THREADS + threadIdx.x;
-}
 
 template <typename T>
 __device__ T &element(const th_columns &m, int64_t batch, int64_t row, int64_t column)

@@ -6,13 +6,13 @@ namespace thc
 namespace
 {
 
-constexpr int THREADS = 128;
+constexpr int DRAW_THREADS = 128;
 
 template <typename Problem, void (*work)(const Problem *, int64_t)>
-__global__ void __launch_bounds__(THREADS) each_item(const __grid_constant__ Problem problem, int64_t items)
+__global__ void __launch_bounds__(DRAW_THREADS) each_item(const __grid_constant__ Problem problem, int64_t items)
 {
     await_turn();
-    const int64_t item = int64_t(blockIdx.x) * THREADS + threadIdx.x;
+    const int64_t item = int64_t(blockIdx.x) * DRAW_THREADS + threadIdx.x;
     if (item < items)
         work(&problem, item);
 }
@@ -20,7 +20,8 @@ __global__ void __launch_bounds__(THREADS) each_item(const __grid_constant__ Pro
 template <typename Problem, void (*work)(const Problem *, int64_t)>
 THStatus run(th_call *call, const Problem *problem, int64_t items)
 {
-    return launch(call, each_item<Problem, work>, {unsigned(th_ceil_div(items, THREADS)), THREADS}, *problem, items);
+    return launch(call, each_item<Problem, work>, {unsigned(th_ceil_div(items, DRAW_THREADS)), DRAW_THREADS}, *problem,
+                  items);
 }
 
 } // namespace

@@ -1,6 +1,8 @@
 /* What all the norms' kernels know of their operands. */
 #pragma once
 
+#include <initializer_list>
+
 #include "THC/kernels/common.cuh"
 #include "core/ops/normalize.h"
 

@@ -8,15 +8,15 @@ namespace thc
 namespace
 {
 
-constexpr int THREADS = 256, EACH = 16, LONGEST_RUN = THREADS * EACH;
+constexpr int RUN_THREADS = 256, EACH = 16, LONGEST_RUN = RUN_THREADS * EACH;
 
 /* A team takes a run. A channel of a sample has `cuts` of them. */
 template <typename T>
-__global__ __launch_bounds__(THREADS) void sum_runs(const __grid_constant__ struct th_normalize p,
-                                                    const __grid_constant__ Runs runs, int64_t cuts, int team)
+__global__ __launch_bounds__(RUN_THREADS) void sum_runs(const __grid_constant__ struct th_normalize p,
+                                                        const __grid_constant__ Runs runs, int64_t cuts, int team)
 {
     using Number = number_t<T>;
-    const int64_t run = int64_t(blockIdx.x) * (THREADS / team) + threadIdx.x / team;
+    const int64_t run = int64_t(blockIdx.x) * (RUN_THREADS / team) + threadIdx.x / team;
     const int64_t channel = run / cuts, offset = run % cuts * LONGEST_RUN, first = channel * p.inner + offset;
     const int member = threadIdx.x % team, length = int(th_min(p.inner - offset, LONGEST_RUN));
     const T *values = static_cast<const T *>(p.values) + first, *gradient = static_cast<const T *>(p.gradient) + first;
@@ -53,9 +53,9 @@ THStatus Runs::begin(th_call *call, struct th_normalize *p, int pack, int most_l
     if (is_left)
         return TH_OK;
 
-    const int team = power_of_two_for(th_ceil_div(p->inner, EACH), THREADS);
+    const int team = power_of_two_for(th_ceil_div(p->inner, EACH), RUN_THREADS);
     TH_TRY(with_floating_type(p->type, [&](auto zero) {
-        const Grid grid = {unsigned(th_ceil_div(count, THREADS / team)), THREADS};
+        const Grid grid = {unsigned(th_ceil_div(count, RUN_THREADS / team)), RUN_THREADS};
         return launch(call, sum_runs<decltype(zero)>, grid, *p, *this, cuts, team);
     }));
     const Runs found = *this;

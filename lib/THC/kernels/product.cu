@@ -1,5 +1,7 @@
 /* Matrix products. cuBLAS takes the floating ones that are worth its dispatch; our kernels take the rest, with any
  * strides and with the addend folded in. */
+#include <utility>
+
 #include "THC/kernels/product_terms.cuh"
 #include "THC/kernels/product_tiles.cuh"
 #include "THC/kernels/product_vector.cuh"

@@ -23,14 +23,14 @@ struct Cell {
 #pragma pop_macro("TYPED")
 };
 
-constexpr int THREADS = 256;
+constexpr int RESIDENT_THREADS = 256;
 
 template <typename T>
-__global__ __launch_bounds__(THREADS) void step_cells(const __grid_constant__ th_recurrence p, int64_t first_row,
-                                                      int64_t count)
+__global__ __launch_bounds__(RESIDENT_THREADS) void step_cells(const __grid_constant__ th_recurrence p,
+                                                               int64_t first_row, int64_t count)
 {
     await_turn();
-    const int64_t index = int64_t(blockIdx.x) * THREADS + threadIdx.x;
+    const int64_t index = int64_t(blockIdx.x) * RESIDENT_THREADS + threadIdx.x;
     const int64_t sequence = index / p.sequence.units, unit = index % p.sequence.units;
     if (sequence >= count)
         return;
@@ -42,14 +42,14 @@ __global__ __launch_bounds__(THREADS) void step_cells(const __grid_constant__ th
 
 THStatus step(th_call *call, const th_recurrence *problem, int64_t first_row, int64_t count)
 {
-    const Grid grid = {unsigned(th_ceil_div(count * problem->sequence.units, THREADS)), THREADS};
+    const Grid grid = {unsigned(th_ceil_div(count * problem->sequence.units, RESIDENT_THREADS)), RESIDENT_THREADS};
     return with_floating_type(problem->type, [&](auto zero) {
         return launch(call, step_cells<decltype(zero)>, grid, *problem, first_row, count);
     });
 }
 
 /* A block owns TILE units, and takes TILE sequences at a time. Each warp multiplies its share of h by the weights. */
-constexpr int TILE = 16, WARPS = THREADS / WARP, ROWS_PER_LANE = TILE * TILE / WARP;
+constexpr int TILE = 16, WARPS = RESIDENT_THREADS / WARP, ROWS_PER_LANE = TILE * TILE / WARP;
 using Quad = Pack<float>;
 
 /* Where things are in a block's shared memory, in quads. `depth` is the number of units, padded, over 4. */
@@ -58,14 +58,17 @@ struct Resident {
 
     __host__ __device__ int weight(int k, int gate, int unit) const { return (k * TH_MAX_GATES + gate) * TILE + unit; }
     __host__ __device__ int state(int row, int k) const { return weight(depth, 0, 0) + row * (depth + 1) + k; }
-    __host__ __device__ int partial(int warp, int cell) const { return state(TILE, 0) + warp * THREADS + cell; }
+    __host__ __device__ int partial(int warp, int cell) const
+    {
+        return state(TILE, 0) + warp * RESIDENT_THREADS + cell;
+    }
     int bytes() const { return partial(WARPS, 0) * int(sizeof(Quad)); }
 };
 
 __device__ void load_weights(const th_recurrence &p, Resident at, Quad *shared)
 {
     const int units = int(p.sequence.units);
-    for (int i = threadIdx.x; i < at.weight(at.depth, 0, 0); i += THREADS) {
+    for (int i = threadIdx.x; i < at.weight(at.depth, 0, 0); i += RESIDENT_THREADS) {
         const int unit = blockIdx.x * TILE + i % TILE, gate = i / TILE % TH_MAX_GATES,
                   k = i / (TILE * TH_MAX_GATES) * 4;
         const bool exists = unit < units && gate < th_gate_count(p.sequence.cell);
@@ -130,8 +133,8 @@ __device__ void multiply_tile(Resident at, Quad *shared, const Quad *states, flo
 }
 
 /* Blocks pass h to each other through two zero-padded copies in `exchange`, which they read and write in turn. */
-__global__ __launch_bounds__(THREADS) void run_resident(const __grid_constant__ th_recurrence p, Resident at,
-                                                        const int64_t *batch_sizes, float *exchange)
+__global__ __launch_bounds__(RESIDENT_THREADS) void run_resident(const __grid_constant__ th_recurrence p, Resident at,
+                                                                 const int64_t *batch_sizes, float *exchange)
 {
     await_turn();
     using C = Cell<float>;
@@ -201,6 +204,6 @@ THStatus th_cuda_recurrence(th_call *call, const th_recurrence *problem)
     TH_TRY(THC_STATUS(cudaFuncSetAttribute(run_resident, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                            int(device->sharedMemPerBlockOptin))));
     void *arguments[] = {const_cast<th_recurrence *>(problem), &at, &batch_sizes, &exchange};
-    return THC_STATUS(cudaLaunchCooperativeKernel(run_resident, dim3(padded / TILE, groups), THREADS, arguments,
-                                                  at.bytes(), thc_stream(call)));
+    return THC_STATUS(cudaLaunchCooperativeKernel(run_resident, dim3(padded / TILE, groups), RESIDENT_THREADS,
+                                                  arguments, at.bytes(), thc_stream(call)));
 }

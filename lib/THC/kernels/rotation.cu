@@ -7,7 +7,7 @@ namespace thc
 namespace
 {
 
-constexpr int THREADS = 256;
+constexpr int ROTATION_THREADS = 256;
 
 struct Rotation {
     Offsets<TH_MAX_OPERANDS> rows;
@@ -19,12 +19,12 @@ struct Rotation {
 };
 
 template <typename T, int N>
-__global__ void __launch_bounds__(THREADS) rotate(const __grid_constant__ Rotation r)
+__global__ void __launch_bounds__(ROTATION_THREADS) rotate(const __grid_constant__ Rotation r)
 {
     await_turn();
     using Number = number_t<T>;
-    for (int64_t item = blockIdx.x * int64_t(THREADS) + threadIdx.x; item < r.count;
-         item += gridDim.x * int64_t(THREADS)) {
+    for (int64_t item = blockIdx.x * int64_t(ROTATION_THREADS) + threadIdx.x; item < r.count;
+         item += gridDim.x * int64_t(ROTATION_THREADS)) {
         const int64_t row = r.count <= INT32_MAX ? r.by_packs.quotient(uint32_t(item)) : item / r.packs;
         const int64_t pack = item - row * r.packs;
         const int64_t first = r.interleaved ? 2 * pack : pack, second = first + (r.interleaved ? 1 : r.packs);
@@ -61,7 +61,7 @@ __global__ void __launch_bounds__(THREADS) rotate(const __grid_constant__ Rotati
     }
 }
 
-bool comes_in_packs(const th_rotation &p, int pack)
+bool turns_in_packs(const th_rotation &p, int pack)
 {
     bool fits = p.pairs % pack == 0;
     for (int k = 0; k < TH_MAX_OPERANDS; k++) {
@@ -88,7 +88,8 @@ THStatus rotate_in_packs(th_call *call, const th_rotation &p)
         r.data[k] = p.rows.data[k];
         r.step[k] = N * p.step[k];
     }
-    return launch(call, rotate<T, N>, {unsigned(th_min(th_ceil_div(count, THREADS), INT32_MAX)), THREADS}, r);
+    return launch(call, rotate<T, N>,
+                  {unsigned(th_min(th_ceil_div(count, ROTATION_THREADS), INT32_MAX)), ROTATION_THREADS}, r);
 }
 
 } // namespace
@@ -99,7 +100,7 @@ THStatus th_cuda_rotation(th_call *call, const th_rotation *problem)
     return thc::with_floating_type(problem->rows.type[TH_TURNED], [&](auto zero) {
         using T = decltype(zero);
         constexpr int N = thc::Pack<T>::size;
-        return thc::comes_in_packs(*problem, N) ? thc::rotate_in_packs<T, N>(call, *problem)
+        return thc::turns_in_packs(*problem, N) ? thc::rotate_in_packs<T, N>(call, *problem)
                                                 : thc::rotate_in_packs<T, 1>(call, *problem);
     });
 }

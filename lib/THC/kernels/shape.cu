@@ -11,16 +11,16 @@ namespace thc
 namespace
 {
 
-constexpr int THREADS = 256;
+constexpr int SHAPE_THREADS = 256;
 
 Grid threads_for(int64_t count)
 {
-    return {unsigned(th_ceil_div(count, THREADS)), THREADS};
+    return {unsigned(th_ceil_div(count, SHAPE_THREADS)), SHAPE_THREADS};
 }
 
 __device__ int64_t thread_index()
 {
-    return int64_t(blockIdx.x) * THREADS + threadIdx.x;
+    return int64_t(blockIdx.x) * SHAPE_THREADS + threadIdx.x;
 }
 
 struct Sequence {
@@ -81,7 +81,7 @@ __global__ void keep_band(T *out, const T *in, Band band)
     int64_t places[BAND_ELEMENTS_PER_THREAD];
 #pragma unroll
     for (int k = 0; k < BAND_ELEMENTS_PER_THREAD; k++) {
-        const int64_t i = (int64_t(blockIdx.x) * BAND_ELEMENTS_PER_THREAD + k) * THREADS + threadIdx.x;
+        const int64_t i = (int64_t(blockIdx.x) * BAND_ELEMENTS_PER_THREAD + k) * SHAPE_THREADS + threadIdx.x;
         const int64_t row = band.row_of(th_min(i, band.count - 1)), column = i - row * band.columns;
         const bool kept = band.keeps(column - row), written = i < band.count && !(kept && in == out);
         values[k] = written && kept ? in[row * band.in_stride[0] + column * band.in_stride[1]] : T(0);

@@ -8,7 +8,7 @@ namespace thc
 namespace
 {
 
-constexpr int THREADS = 128;
+constexpr int LU_THREADS = 128;
 
 /* Magnitudes as integers in the same order, with NaN above all, so that every lane picks the same pivot. */
 __device__ int32_t magnitude_of(float x)
@@ -37,10 +37,10 @@ __device__ int tag_of_largest(Magnitude magnitude, int tag)
 }
 
 template <typename T, int TEAM>
-__global__ void __launch_bounds__(THREADS) factorise(const __grid_constant__ th_lapack p, bool by_address)
+__global__ void __launch_bounds__(LU_THREADS) factorise(const __grid_constant__ th_lapack p, bool by_address)
 {
     await_turn();
-    const int64_t batch = (int64_t(blockIdx.x) * THREADS + threadIdx.x) / TEAM;
+    const int64_t batch = (int64_t(blockIdx.x) * LU_THREADS + threadIdx.x) / TEAM;
     const int n = p.a.rows, lane = threadIdx.x % TEAM;
     const bool has_row = batch < p.batches && lane < n;
     T *matrix = !has_row     ? nullptr
@@ -92,7 +92,7 @@ __global__ void __launch_bounds__(THREADS) factorise(const __grid_constant__ th_
 template <int TEAM>
 THStatus launch_teams(th_call *call, const th_lapack &p, bool by_address)
 {
-    const Grid grid = {dim3(th_ceil_div(int64_t(p.batches) * TEAM, THREADS)), THREADS};
+    const Grid grid = {dim3(th_ceil_div(int64_t(p.batches) * TEAM, LU_THREADS)), LU_THREADS};
     return launch(call, p.type == TH_Float ? factorise<float, TEAM> : factorise<double, TEAM>, grid, p, by_address);
 }
 

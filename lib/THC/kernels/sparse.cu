@@ -1,7 +1,7 @@
 /* Sparse products. The entries are cut into chunks of one length, so the work is even however they fall into rows. A
  * chunk stores the rows that begin in it; its part of an earlier row is a carry, which a second kernel adds in order.
  */
-#include "THC/kernels/common.cuh"
+#include "THC/kernels/flat_grid.cuh"
 #include "core/ops/sparse.h"
 
 namespace thc
@@ -9,21 +9,11 @@ namespace thc
 namespace
 {
 
-constexpr int THREADS = 256, LOADS = 4;
+constexpr int LOADS = 4;
 
 /* Integers come as unsigned, so that they wrap. */
 template <typename T>
 using sum_t = std::conditional_t<is_floating<T>, number_t<T>, std::common_type_t<number_t<T>, uint32_t>>;
-
-Grid grid_for(int64_t threads)
-{
-    return {dim3(th_ceil_div(threads, THREADS)), THREADS};
-}
-
-__device__ int64_t thread_number()
-{
-    return int64_t(blockIdx.x) * THREADS + threadIdx.x;
-}
 
 __device__ bool is_below(int64_t index, int64_t size)
 {
@@ -45,7 +35,7 @@ __global__ void check_entries(const __grid_constant__ th_sparse_product p, const
 
 /* A thread has N columns of one chunk. */
 template <typename T, int N>
-__global__ void __launch_bounds__(THREADS)
+__global__ void __launch_bounds__(FLAT_THREADS)
     multiply_chunks(const __grid_constant__ th_sparse_product p, int length, sum_t<T> *carries)
 {
     await_turn();
@@ -98,7 +88,7 @@ __global__ void __launch_bounds__(THREADS)
 
 /* A thread has one column of one chunk. If that holds the first carry of a row, it adds them all. */
 template <typename T>
-__global__ void __launch_bounds__(THREADS)
+__global__ void __launch_bounds__(FLAT_THREADS)
     add_carries(const __grid_constant__ th_sparse_product p, int length, const sum_t<T> *carries)
 {
     await_turn();

@@ -22,10 +22,10 @@ struct Step {
 #pragma pop_macro("TYPED")
 };
 
-constexpr int THREADS = 256;
+constexpr int UPDATE_THREADS = 256;
 
 template <typename T, th_update_job JOB>
-__global__ void __launch_bounds__(THREADS) step_chunks(const __grid_constant__ Problem p)
+__global__ void __launch_bounds__(UPDATE_THREADS) step_chunks(const __grid_constant__ Problem p)
 {
     await_turn();
     __shared__ typename Step<T>::weights shared;
@@ -37,7 +37,7 @@ __global__ void __launch_bounds__(THREADS) step_chunks(const __grid_constant__ P
         shared = Step<T>::weights_of(&p, &piece);
     __syncthreads();
     const auto weights = shared;
-    for (int64_t i = chunk.first + threadIdx.x; i < chunk.end; i += THREADS)
+    for (int64_t i = chunk.first + threadIdx.x; i < chunk.end; i += UPDATE_THREADS)
         Step<T>::step_element(JOB, &weights, &piece, i);
 }
 
@@ -49,34 +49,34 @@ __global__ void __launch_bounds__(TH_MOST_PIECES) count_steps(const __grid_const
 }
 
 template <typename T>
-__global__ void __launch_bounds__(THREADS) square_chunks(const __grid_constant__ Problem p, double *sums)
+__global__ void __launch_bounds__(UPDATE_THREADS) square_chunks(const __grid_constant__ Problem p, double *sums)
 {
     await_turn();
     constexpr int AT_ONCE = 8;
     const th_chunk chunk = th_chunk_at(&p, blockIdx.x);
     const T *values = static_cast<const T *>(chunk.piece->data[0]);
     double sum = 0;
-    for (int64_t i = chunk.first + threadIdx.x; i < chunk.end; i += AT_ONCE * THREADS) {
+    for (int64_t i = chunk.first + threadIdx.x; i < chunk.end; i += AT_ONCE * UPDATE_THREADS) {
         number_t<T> loaded[AT_ONCE];
 #pragma unroll
         for (int k = 0; k < AT_ONCE; k++)
-            loaded[k] = i + k * THREADS < chunk.end ? number_t<T>(values[i + k * THREADS]) : 0;
+            loaded[k] = i + k * UPDATE_THREADS < chunk.end ? number_t<T>(values[i + k * UPDATE_THREADS]) : 0;
 #pragma unroll
         for (int k = 0; k < AT_ONCE; k++)
             sum += double(loaded[k]) * double(loaded[k]);
     }
-    sum = across_team(sum, THREADS, 0.0, Add());
+    sum = across_team(sum, UPDATE_THREADS, 0.0, Add());
     if (threadIdx.x == 0)
         sums[blockIdx.x] = sum;
 }
 
-__global__ void __launch_bounds__(THREADS) add_up(double *total, bool adds, const double *sums, int64_t count)
+__global__ void __launch_bounds__(UPDATE_THREADS) add_up(double *total, bool adds, const double *sums, int64_t count)
 {
     await_turn();
     double sum = 0;
-    for (int64_t i = threadIdx.x; i < count; i += THREADS)
+    for (int64_t i = threadIdx.x; i < count; i += UPDATE_THREADS)
         sum += sums[i];
-    sum = across_team(sum, THREADS, 0.0, Add());
+    sum = across_team(sum, UPDATE_THREADS, 0.0, Add());
     if (threadIdx.x == 0)
         *total = adds ? *total + sum : sum;
 }
@@ -87,8 +87,8 @@ THStatus sum_squares(th_call *call, const Problem &p)
     double *sums = nullptr;
     TH_TRY(th_scratch(call, p.chunks + 1, sizeof *sums, &sums));
     if (p.chunks > 0)
-        TH_TRY(launch(call, square_chunks<T>, {unsigned(p.chunks), THREADS}, p, sums));
-    return launch(call, add_up, {1, THREADS}, p.total, p.adds, sums, p.chunks);
+        TH_TRY(launch(call, square_chunks<T>, {unsigned(p.chunks), UPDATE_THREADS}, p, sums));
+    return launch(call, add_up, {1, UPDATE_THREADS}, p.total, p.adds, sums, p.chunks);
 }
 
 template <typename T>
@@ -98,7 +98,7 @@ THStatus step(th_call *call, const Problem &p)
                         : p.rule.job == TH_DESCEND ? step_chunks<T, TH_DESCEND>
                                                    : step_chunks<T, TH_DESCEND_WITH_MOMENTUM>;
     if (p.chunks > 0)
-        TH_TRY(launch(call, kernel, {unsigned(p.chunks), THREADS}, p));
+        TH_TRY(launch(call, kernel, {unsigned(p.chunks), UPDATE_THREADS}, p));
     return launch(call, count_steps, {1, TH_MOST_PIECES}, p);
 }
 

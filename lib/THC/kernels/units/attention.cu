@@ -1,0 +1,5 @@
+#include "THC/kernels/attention.cu"
+#include "THC/kernels/attention_fused.cu"
+#include "THC/kernels/attention_short.cu"
+#include "THC/kernels/attention_strips.cu"
+#include "THC/kernels/attention_tiles.cu"

@@ -1,0 +1,2 @@
+#include "THC/kernels/attention_single.cu"
+#include "THC/kernels/rotation.cu"

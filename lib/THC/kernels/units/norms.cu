@@ -1,0 +1,2 @@
+#include "THC/kernels/batch_norm.cu"
+#include "THC/kernels/normalize.cu"

@@ -1,0 +1,3 @@
+#include "THC/kernels/select.cu"
+#include "THC/kernels/sort_long.cu"
+#include "THC/kernels/sort_short.cu"

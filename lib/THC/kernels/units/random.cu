@@ -1,0 +1,3 @@
+#include "THC/kernels/mtgp.cu"
+#include "THC/kernels/multinomial.cu"
+#include "THC/kernels/philox.cu"
