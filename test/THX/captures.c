@@ -301,6 +301,31 @@ TEST(so_does_every_backward_pass)
     run_on(THX_CUDA, capture_gradients);
 }
 
+/* A GPU's blocks wait for each other's sums, which every launch must find cleared. */
+static void capture_long_rows(void)
+{
+    const int64_t size[] = {on_cuda() ? 64 : 2, 70000};
+    THXTensor *x = x_fresh(), *y = x_fresh();
+    struct THCGraph *graph = NULL;
+    OK(THX_randn(x, size, 2, THX_FLOAT, device));
+    OK(THXGraph_begin(device));
+    OK(THX_layer_norm(y, x, size + 1, 1, NULL, NULL, 0));
+    OK(THX_neg(y, y));
+    OK(THXGraph_end(&graph));
+    for (int launch = 0; launch < 2; launch++) {
+        OK(THX_mul_(x, x));
+        OK(THXGraph_launch(graph));
+        THXTensor *sum = EVAL(add, y, EVAL(layer_norm, x, size + 1, 1, NULL, NULL, 0));
+        ASSERT_X_IS(EVAL(any, sum, NULL, 0, false), THX_BOOL, RANK_0, 0);
+    }
+    THXGraph_free(graph);
+}
+
+TEST(a_captured_norm_of_many_long_rows_follows_its_input)
+{
+    run_on(THX_CUDA, capture_long_rows);
+}
+
 #endif
 
 THX_TEST(a_capture_needs_a_gpu_and_may_be_thrown_away)
