@@ -30,7 +30,7 @@ class Thx:
         self.handles: list[Handle] = []
 
     def call(self, name: str, *arguments: object) -> None:
-        if self.c[name](*[item for argument in arguments for item in marshal(argument)]):
+        if getattr(self.c, name)(*[item for argument in arguments for item in marshal(argument)]):
             raise RuntimeError(self.c.THLastError().decode())
 
     def __getattr__(self, op: str) -> Callable[..., None]:

@@ -90,12 +90,20 @@ void explain(const th_attention &p, const char *method, const char *reason = "")
                 reason);
 }
 
-/* cuDNN takes most of a second to compile a kernel, which then gains only on much work without a mask. */
+/* cuDNN takes most of a second to compile a kernel, which then gains only on much work without a mask. It gains sooner
+ * with causality, under which tiles have uneven work. */
 bool prefers_tiles(const th_attention &p)
 {
-    constexpr double WORTH_A_KERNEL = 0x1p31; /* multiplications for the scores */
+    const double worth_a_kernel = th_is_causal(&p) ? 0x1p29 : 0x1p30; /* multiplications for the scores */
     return p.bias.data || p.mask.data ||
-           double(p.batch * p.heads * p.queries) * double(p.keys * p.size) < WORTH_A_KERNEL;
+           double(p.batch * p.heads * p.queries) * double(p.keys * p.size) < worth_a_kernel;
+}
+
+/* The kernel for short sequences takes time for each score, and cuDNN for each head. */
+bool prefers_short(const th_call *call, const th_attention &p)
+{
+    constexpr int64_t FEW_MULTIPLICATIONS = 1 << 15, FEW_HEADS = 2; /* for a head, and for a multiprocessor */
+    return p.queries * p.keys * p.size <= FEW_MULTIPLICATIONS || p.batch * p.heads <= FEW_HEADS * multiprocessors(call);
 }
 
 /* A method that proves unavailable leaves nothing behind. */
@@ -122,6 +130,9 @@ THStatus attend(th_call *call, const th_attention &p)
         return attend_single_query(call, p);
     }
     if (is_short(p)) {
+        const THStatus status = prefers_short(call, p) ? TH_UNAVAILABLE : attempt(call, p, attend_fused, "cuDNN");
+        if (status != TH_UNAVAILABLE)
+            return status;
         explain(p, "the kernel for short sequences");
         return differentiate_short(call, p);
     }
