@@ -524,11 +524,13 @@ GRAPH_TEST(other_threads_work_and_end_during_a_capture)
     destroy(g);
 }
 
+/* On a GPU, enough rounds for one thread's wait to meet another's launch. */
 static bool capture_and_launch_repeatedly(int number)
 {
+    const int rounds = on_cuda() ? 200 : 10;
     use_new_stream(s);
     THCudaTensor *total = filled(1000, 0);
-    for (int round = 0; round < 10; round++) {
+    for (int round = 0; round < rounds; round++) {
         THCGraph_begin(s);
         THCudaTensor *term = filled(1000, (float)number);
         THCudaTensor_cadd(s, total, total, 1, term);
@@ -539,7 +541,7 @@ static bool capture_and_launch_repeatedly(int number)
         THCudaSynchronize(s);
         empty_cache();
     }
-    const bool right = THCudaTensor_sumall(s, total) == 10000 * number;
+    const bool right = THCudaTensor_sumall(s, total) == 1000 * rounds * number;
     THCudaTensor_free(s, total);
     return right;
 }

@@ -167,13 +167,24 @@ cudaError_t thc_end_capture(const THCStream *stream, cudaGraphExec_t *executable
     return error;
 }
 
+/* With driver 580, cudaStreamSynchronize on another thread's stream now and then makes its cudaGraphLaunch fail. */
+static cudaError_t wait_by_event(cudaStream_t stream)
+{
+    cudaEvent_t event = NULL;
+    cudaError_t error = THC_PLATFORM(event_mark(&event, stream));
+    if (error != cudaSuccess)
+        return error;
+    error = THC_PLATFORM(event_synchronize(event));
+    THC_PLATFORM(event_destroy(event));
+    return error;
+}
+
 /* Asking about the default stream fails while a stream that it would wait for is being captured. */
 static cudaError_t wait_unless_captured(cudaStream_t stream)
 {
     bool capturing = false;
     const cudaError_t error = ask(stream, &capturing);
-    return capturing || error == cudaErrorStreamCaptureImplicit ? cudaSuccess
-                                                                : THC_PLATFORM(stream_synchronize(stream));
+    return capturing || error == cudaErrorStreamCaptureImplicit ? cudaSuccess : wait_by_event(stream);
 }
 
 cudaError_t thc_wait_for_device(void)
