@@ -392,6 +392,7 @@ TYPED_TEST(attention_takes_the_shapes_of_transformers)
     CHECK_ATTENTION(1, 4, 1, 130, 75, 128, 128, TH_NOT_CAUSAL, .in = OFFSET, .out = STRIDED);
     CHECK_ATTENTION(1, 2, 2, 150, 90, 40, 24, TH_CAUSAL);
     CHECK_ATTENTION(1, 2, 2, 3, 3, 64, 64, TH_CAUSAL, .packed = true);
+    CHECK_ATTENTION(on_cuda() ? 24 : 1, 12, 12, 29, 29, 64, 64, TH_CAUSAL); /* many short heads */
 }
 
 TYPED_TEST(attention_takes_the_masks_of_transformers)
