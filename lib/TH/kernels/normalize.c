@@ -3,20 +3,19 @@
 
 #include <math.h>
 
-#include "TH/kernels/channel_gradients.h"
 #include "TH/kernels/even_part.h"
 #include "TH/kernels/lines.h"
 #include "TH/kernels/numbers.h"
 
-enum { STRIP = 512, LANES = 16, COST = 3, MAX_PARTS = 64, ROWS_PER_PART = 32 };
+enum { STRIP = 512, LANES = 16, COST = 3, MAX_PARTS = 64, TERMS_PER_PART = 32 };
 enum { BLOCK = 4096 }; /* narrow elements that are widened together */
 
-/* For the vectors' gradients, the rows are cut into parts by their number alone, so that the sums do not depend on the
+/* For the vectors' gradients, the rows are cut into parts by the sizes alone, so that the sums do not depend on the
  * number of threads. */
 typedef struct {
     const struct th_normalize *problem;
-    int64_t parts;
-    double *partial; /* [parts x 2 x length], or NULL */
+    int64_t parts, channels;
+    double *partial; /* [parts x 2 x channels], or NULL */
 } backward_job;
 
 #define TH_GENERIC_FILE "TH/kernels/generic/normalize.c"
@@ -77,42 +76,32 @@ TH_VECTORIZED static void add_parts(const void *context, int64_t first, int64_t 
 {
     const backward_job *job = context;
     for (int64_t part = 1; part < job->parts; part++) {
-        const double *terms = job->partial + part * 2 * job->problem->length;
+        const double *terms = job->partial + part * 2 * job->channels;
 #pragma omp simd
         for (int64_t i = first; i < end; i++)
             job->partial[i] += terms[i];
     }
 }
 
-static THStatus run_backward(th_call *call, const struct th_normalize *problem)
+THStatus th_cpu_normalize(th_call *call, const struct th_normalize *problem)
 {
     static th_range_body *const backward[] = TH_BY_FLOATING_TYPE(backward);
-    const int64_t rows = problem->rows, length = problem->length;
-    backward_job job = {problem, rows, NULL};
+    const int64_t rows = problem->rows, length = problem->length, channels = problem->groups * length / problem->inner;
+    if (!problem->gradient)
+        return run_forward(call, *problem);
+    backward_job job = {problem, rows, channels, NULL};
     if (problem->weight_gradient || problem->bias_gradient) {
-        job.parts = th_min(MAX_PARTS, th_ceil_div(rows, ROWS_PER_PART));
-        TH_TRY(th_host_scratch(call, job.parts * length, 2 * sizeof *job.partial, &job.partial));
+        job.parts = th_min(th_min(MAX_PARTS, rows), th_ceil_div(rows * length / channels, TERMS_PER_PART));
+        TH_TRY(th_host_scratch(call, job.parts * channels, 2 * sizeof *job.partial, &job.partial));
     }
     th_parallel_for(job.parts, rows / job.parts * length * COST, backward[problem->type], &job);
     if (!job.partial)
         return TH_OK;
-    th_parallel_for(2 * length, job.parts, add_parts, &job);
+    th_parallel_for(2 * channels, job.parts, add_parts, &job);
     th_convert_row *convert = th_converter(problem->vector_type, TH_Double);
     if (problem->weight_gradient)
-        convert(problem->weight_gradient, 1, job.partial, 1, length);
+        convert(problem->weight_gradient, 1, job.partial, 1, channels);
     if (problem->bias_gradient)
-        convert(problem->bias_gradient, 1, job.partial + length, 1, length);
+        convert(problem->bias_gradient, 1, job.partial + channels, 1, channels);
     return TH_OK;
-}
-
-THStatus th_cpu_normalize(th_call *call, const struct th_normalize *problem)
-{
-    if (!problem->gradient)
-        return run_forward(call, *problem);
-    if (!th_wants_channel_gradients(problem))
-        return run_backward(call, problem);
-    TH_TRY(th_channel_gradients(call, problem));
-    struct th_normalize rest = *problem;
-    rest.weight_gradient = rest.bias_gradient = NULL;
-    return rest.out ? run_backward(call, &rest) : TH_OK;
 }

@@ -125,10 +125,37 @@ TH_VECTORIZED static void TYPED(forward)(const void *context, int64_t first, int
     }
 }
 
+/* Adds a strip to the vectors' gradients. `sums` is at the weight's for its first element. */
+TH_INLINE void TYPED(add_to_channels)(const backward_job *job, double *sums, int64_t left, int64_t count,
+                                      const number *x, const number *g, number mean, number rstd)
+{
+    const int64_t inner = job->problem->inner, channels = job->channels;
+    if (inner == 1) {
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++) {
+            sums[i] += g[i] * ((x[i] - mean) * rstd);
+            sums[channels + i] += g[i];
+        }
+        return;
+    }
+    for (int64_t first = 0, next = inner - left % inner; first < count; first = next, next += inner, sums++) {
+        const int64_t end = th_min(next, count);
+        number of_weight = 0, of_bias = 0;
+#pragma omp simd reduction(+ : of_weight, of_bias)
+        for (int64_t i = first; i < end; i++) {
+            of_weight += g[i] * ((x[i] - mean) * rstd);
+            of_bias += g[i];
+        }
+        sums[0] += of_weight;
+        sums[channels] += of_bias;
+    }
+}
+
 /* With y the standardised row and a = gradient * weight, the input's gradient is (a - mean(a) - y * mean(a * y)) *
  * rstd. `sums`, unless NULL, gains the row's part of the vectors' gradients. */
-TH_INLINE void TYPED(backward_row)(const struct th_normalize *p, int64_t row, double *sums)
+TH_INLINE void TYPED(backward_row)(const backward_job *job, int64_t row, double *sums)
 {
+    const struct th_normalize *p = job->problem;
     const real *values = (const real *)p->values + row * p->values_stride;
     const number mean = p->centred ? ((const number *)p->mean)[row] : 0, rstd = ((const number *)p->rstd)[row];
     const int64_t length = p->length;
@@ -137,13 +164,8 @@ TH_INLINE void TYPED(backward_row)(const struct th_normalize *p, int64_t row, do
     FOR_EACH_STRIP (left, count) {
         const number *x = TH_WIDENED(x_buffer, values + left, count);
         const number *g = TYPED(branch)(p, g_buffer, p->gradient, row * p->gradient_stride + left, count);
-        if (sums) {
-#pragma omp simd
-            for (int64_t i = 0; i < count; i++) {
-                sums[left + i] += g[i] * ((x[i] - mean) * rstd);
-                sums[length + left + i] += g[i];
-            }
-        }
+        if (sums)
+            TYPED(add_to_channels)(job, sums + th_channel_at(p, row, left), left, count, x, g, mean, rstd);
         if (!p->out)
             continue;
         const number *w = TYPED(coefficients)(p, p->weight, 1, row, left, count, weights);
@@ -187,10 +209,10 @@ TH_VECTORIZED static void TYPED(backward)(const void *context, int64_t first, in
     const struct th_normalize *p = job->problem;
     for (int64_t part = first; part < end; part++) {
         double *sums =
-            job->partial ? memset(job->partial + part * 2 * p->length, 0, 2 * p->length * sizeof *sums) : NULL;
+            job->partial ? memset(job->partial + part * 2 * job->channels, 0, 2 * job->channels * sizeof *sums) : NULL;
         const int64_t bottom = th_part_start(p->rows, job->parts, part + 1);
         for (int64_t row = th_part_start(p->rows, job->parts, part); row < bottom; row++)
-            TYPED(backward_row)(p, row, sums);
+            TYPED(backward_row)(job, row, sums);
     }
 }
 
