@@ -279,6 +279,27 @@ TYPED_TEST(norms_keep_constant_rows_exact_and_infinities_in_their_rows)
     ASSERT_ELEMENTS(y, 1, -1, 0, NAN);
 }
 
+/* On a GPU, the packs at the ends of these rows reach into their neighbours. A NaN with every bit set is also how a
+ * block's sums look before they are posted. */
+TYPED_TEST(a_stream_of_long_rows_keeps_nans_in_their_rows)
+{
+    const int64_t rows = on_cuda() ? 530 : 3, length = 1025 * 16 / sizeof(real) + 3;
+    Tensor *x = POISONED(SHAPE(rows, length), DENSE), *y = EMPTY(), *slopes = EMPTY();
+    Wide *mean = empty_tensor(WIDE_KIND), *rstd = empty_tensor(WIDE_KIND);
+    real ones;
+    memset(&ones, 0xFF, sizeof ones);
+    CALL(fill, x, REAL(0.1));
+    CALL(set2d, x, 1, 0, ones);
+    CALL(set2d, x, 1, length - 1, ones);
+    value *want = test_alloc(rows * length, sizeof *want);
+    for (int64_t i = length; i < 2 * length; i++)
+        want[i] = NAN;
+    CALL(layerNorm, y, mean, rstd, x, NULL, NULL, 1e-12);
+    ASSERT_VALUES(y, want, rows * length, EXACT);
+    CALL(layerNormBackward, slopes, NULL, NULL, y, x, mean, rstd, NULL);
+    ASSERT_VALUES(slopes, want, rows * length, EXACT);
+}
+
 TYPED_TEST(norms_check_their_arguments)
 {
     Tensor *t = TENSOR_OF(SHAPE(2, 2), 1, 2, 3, 4), *result = VECTOR(7);
