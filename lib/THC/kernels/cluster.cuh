@@ -114,8 +114,9 @@ struct Exchange {
 
     __device__ void open()
     {
-        if (threadIdx.x < 2)
-            inboxes[threadIdx.x].set_up();
+        if (threadIdx.x == 0) /* with a lane for each, synccheck loses count */
+            for (Inbox &inbox : inboxes)
+                inbox.set_up();
         Inbox::announce();
     }
 
