@@ -117,9 +117,10 @@ TYPED_TEST(norms_take_more_rows_than_run_at_once)
 {
     TYPED(check_norm)(SHAPE(on_cuda() ? 150001 : 2100, 3), LAYERS, DENSE, DENSE, false);
     TYPED(check_norm)(SHAPE(on_cuda() ? 1101 : 33, 129 * 16 / sizeof(real)), LAYERS, DENSE, DENSE, false);
-    for (int trial = 0; trial < 4 && on_cuda(); trial++) /* rows whose packs begin at different columns */
-        TYPED(check_norm)
-    (trial < 3 ? SHAPE(1051, 1001) : SHAPE(7001, 150), trial == 1 ? RMS : LAYERS, DENSE, DENSE, false);
+    /* Rows whose packs begin at different columns; the last are enough for blocks of several large teams. */
+    const shape odd[] = {SHAPE(1051, 1001), SHAPE(1051, 1001), SHAPE(1051, 1001), SHAPE(7001, 150), SHAPE(3301, 1025)};
+    for (int i = 0; i < TH_COUNT_OF(odd) && on_cuda(); i++)
+        TYPED(check_norm)(odd[i], i == 1 ? RMS : LAYERS, DENSE, DENSE, false);
 }
 
 TYPED_TEST(norms_take_rows_that_fill_a_cluster)
@@ -151,12 +152,30 @@ TYPED_TEST(norms_take_a_stream_of_long_rows)
     }
 }
 
-/* A GPU sums the vectors' gradients over runs of 1 to 32 packs. */
+/* Rows that no cluster holds. A plane ends inside a pack or between two. With 3 groups, a block's do not repeat after
+ * the 32 rows whose weights it loads together. */
 TYPED_TEST(group_norm_takes_a_stream_of_long_rows)
 {
-    const int64_t pack = 16 / sizeof(real), inners[] = {2752 * pack, 2731 * pack};
-    for (int i = 0; i < TH_COUNT_OF(inners); i++)
-        TYPED(check_norm)(SHAPE(on_cuda() && !IS_TYPE(Double) ? 53 : 1, 6, inners[i]), 2, DENSE, DENSE, false);
+    const int64_t pack = 16 / sizeof(real);
+    if (!on_cuda()) {
+        TYPED(check_norm)(SHAPE(1, 6, 2731 * pack), 2, DENSE, DENSE, false);
+        return;
+    }
+    TYPED(check_norm)(SHAPE(15, 16, 4099 * pack + 1), 2, DENSE, DENSE, false);
+    TYPED(check_norm)(SHAPE(15, 510, 129 * pack), 2, DENSE, DENSE, true);
+    if (IS_TYPE(Float))
+        TYPED(check_norm)(SHAPE(143, 6, 8200 * pack), 3, DENSE, DENSE, false);
+}
+
+/* On a GPU, such a row goes to a cluster, to blocks that all run at once, or to blocks that read it twice. */
+TYPED_TEST(group_norm_takes_rows_that_blocks_share)
+{
+    const int64_t pack = 16 / sizeof(real),
+                  inners[] = {400 * pack, 2000 * pack + 3, 12000 * pack + 1, 700000 * pack + 1};
+    for (int i = 0; i < (on_cuda() ? TH_COUNT_OF(inners) : 1); i++)
+        TYPED(check_norm)(SHAPE(i < 3 ? 3 : 1, 3, inners[i]), 1, i == 1 ? OFFSET : DENSE, DENSE, false);
+    if (on_cuda()) /* more rows than run at once */
+        TYPED(check_norm)(SHAPE(12, 6, 12000 * pack + 1), 2, DENSE, DENSE, true);
 }
 
 static void TYPED(check_connection)(shape s, layout in, layout out, bool sparing)
@@ -249,8 +268,23 @@ TYPED_TEST(group_norm_takes_channels_of_any_size)
     const shape shapes[] = {SHAPE(3, 32),      SHAPE(3, 6, 8),      SHAPE(2, 4, 7, 7),  SHAPE(2, 6, 1000),
                             SHAPE(1, 6, 3001), SHAPE(1, 6, 11000),  SHAPE(3, 64, 7, 7), SHAPE(2, 16, 9),
                             SHAPE(2, 8, 3),    SHAPE(3, 6, 16, 16), SHAPE(5, 10, 48),   SHAPE(2, 4, 4099)};
-    for (int i = 0; i < TH_COUNT_OF(shapes); i++)
+    for (int i = 0; i < TH_COUNT_OF(shapes); i++) {
         TYPED(check_norm)(shapes[i], 2, DENSE, DENSE, false);
+        TYPED(check_norm)(shapes[i], 2, i % 2 ? OFFSET : DENSE, i % 2 ? DENSE : OFFSET, true);
+    }
+}
+
+/* Where channels are single elements, a GPU's thread keeps one group's weights for all its rows. */
+TYPED_TEST(group_norm_has_the_same_slopes_without_those_of_its_vectors)
+{
+    const shape s = SHAPE(on_cuda() ? 5000 : 5, 7 * 64);
+    Tensor *x = RANDOM(s, DENSE, -1, 1), *g = RANDOM(s, DENSE, -1, 1), *with = EMPTY(), *without = EMPTY();
+    Wide *weight = random_tensor(WIDE_KIND, SHAPE(7 * 64), DENSE, -2, 2), *sums = empty_tensor(WIDE_KIND);
+    Wide *mean = empty_tensor(WIDE_KIND), *rstd = empty_tensor(WIDE_KIND);
+    CALL(groupNorm, with, mean, rstd, x, weight, NULL, 7, 0.5);
+    CALL(groupNormBackward, with, sums, NULL, g, x, mean, rstd, weight, 7);
+    CALL(groupNormBackward, without, NULL, NULL, g, x, mean, rstd, weight, 7);
+    ASSERT_VALUES(without, VALUES_OF(with), count_of(s), WITHIN(4, 1));
 }
 
 TYPED_TEST(norms_work_in_place_and_repeat_bit_for_bit)
@@ -298,6 +332,29 @@ TYPED_TEST(a_stream_of_long_rows_keeps_nans_in_their_rows)
     ASSERT_VALUES(y, want, rows * length, EXACT);
     CALL(layerNormBackward, slopes, NULL, NULL, y, x, mean, rstd, NULL);
     ASSERT_VALUES(slopes, want, rows * length, EXACT);
+}
+
+/* The same where planes lie in shared memory, in one block or in blocks that post their sums. */
+TYPED_TEST(group_norm_keeps_nans_in_their_rows)
+{
+    const int64_t inners[] = {49, on_cuda() ? 100001 : 1001};
+    for (int i = 0; i < TH_COUNT_OF(inners); i++) {
+        const int64_t length = 3 * inners[i];
+        Tensor *x = POISONED(SHAPE(3, 3, inners[i]), DENSE), *y = EMPTY(), *slopes = EMPTY();
+        Wide *mean = empty_tensor(WIDE_KIND), *rstd = empty_tensor(WIDE_KIND);
+        real ones;
+        memset(&ones, 0xFF, sizeof ones);
+        CALL(fill, x, REAL(0.1));
+        CALL(set3d, x, 1, 0, 0, ones);
+        CALL(set3d, x, 1, 2, inners[i] - 1, ones);
+        value *want = test_alloc(3 * length, sizeof *want);
+        for (int64_t k = length; k < 2 * length; k++)
+            want[k] = NAN;
+        CALL(groupNorm, y, mean, rstd, x, NULL, NULL, 1, 1e-12);
+        ASSERT_VALUES(y, want, 3 * length, EXACT);
+        CALL(groupNormBackward, slopes, NULL, NULL, y, x, mean, rstd, NULL, 1);
+        ASSERT_VALUES(slopes, want, 3 * length, EXACT);
+    }
 }
 
 TYPED_TEST(norms_check_their_arguments)

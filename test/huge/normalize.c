@@ -1,4 +1,4 @@
-/* Softmax and batch norm past 2^32 elements, in the narrowest type that each has. */
+/* Softmax, batch norm and group norm past 2^32 elements, in the narrowest type that each has. */
 #if IN_THC && IS_TYPE(Half)
 
 enum { SIDE = 65544 };
@@ -41,6 +41,20 @@ TYPED_TEST(batch_norm_reaches_the_last_element)
     CALL(batchNormStats, mean, invstd, t, NULL, NULL, 0, 0);
     CALL(batchNormApply, t, t, mean, invstd, NULL, NULL);
     ASSERT_VALUES(last_two(t), VALUES(0, sqrtl(SIDE - 1)), 2, WITHIN(1, 0));
+}
+
+/* As one row, and as many. */
+TYPED_TEST(group_norm_reaches_the_last_element)
+{
+    Tensor *t = OWN(CALL(newWithSize3d, 1, SIDE, SIDE + 1)), *matrix = OWN(CALL(newSelect, t, 0, 0));
+    for (int64_t groups = 1; groups <= SIDE; groups *= SIDE) {
+        const value others = (value)SIDE / groups * (SIDE + 1) - 1, eps = 0.25;
+        const value rstd = 1 / sqrtl(others / (others + 1) / (others + 1) + eps);
+        CALL(fill, t, REAL(3));
+        CALL(set2d, matrix, SIDE - 1, SIDE, REAL(4));
+        CALL(groupNorm, t, NULL, NULL, t, NULL, NULL, groups, eps);
+        ASSERT_VALUES(last_two(matrix), VALUES(-rstd / (others + 1), rstd * others / (others + 1)), 2, WITHIN(1, 1));
+    }
 }
 
 #endif

@@ -1,4 +1,5 @@
-/* Layer, RMS and group norm. T is the type of the input, and U that of the result. */
+/* Layer and RMS norm. T is the type of the input, and U that of the result. */
+#include "THC/kernels/group_norm.cuh"
 #include "THC/kernels/normalize_backward.cuh"
 #include "THC/kernels/normalize_plan.cuh"
 #include "THC/kernels/normalize_stream.cuh"
@@ -99,18 +100,17 @@ __global__ __launch_bounds__(MAX_FORWARD_TEAM) void forward_rows(const __grid_co
     const Number shift = summary.first - centre, rstd = rsqrt(summary.second * Number(plan.row_share) + Number(p.eps));
     if (piece.member == 0 && piece.index == 0)
         write_statistics(p, row, summary.first, rstd);
-    const int64_t channel = th_channel_at(&p, row, piece.left);
     own.for_each_element([&](int i, int k) { y[i][k] = (y[i][k] - shift) * rstd; });
-    piece.for_each_of(own, p.weight, channel, [&](int i, int k, Number weight) { y[i][k] *= weight; });
-    piece.for_each_of(own, p.bias, channel, [&](int i, int k, Number bias) { y[i][k] += bias; });
+    piece.for_each_of(own, p.weight, row, [&](int i, int k, Number weight) { y[i][k] *= weight; });
+    piece.for_each_of(own, p.bias, row, [&](int i, int k, Number bias) { y[i][k] += bias; });
     own.store(piece.template in<U>(p.out, row, p.length), y);
 }
 
 /* A team takes a row of whole packs, whose vectors have its type. */
 enum Rows {
     PLAIN,
-    VARIED, /* or a cluster does, or a pack is of one channel */
-    ODD,    /* or the row has odd elements, and no addend */
+    CUT, /* or a cluster does */
+    ODD, /* or the row has odd elements, and no addend */
 };
 
 /* The usual rows, in fewer instructions and registers. One pack for each thread suits few rows, where the time is one
@@ -121,7 +121,7 @@ __global__ void THC_LAUNCH_BOUNDS(PACKS > 1 ? THREADS : MAX_FORWARD_TEAM, PACKS 
 {
     using Number = number_t<T>;
     __shared__ Exchange<Number> exchange;
-    const bool is_cut = KIND == VARIED && plan.is_clustered, has_channels = KIND == VARIED && p.inner > 1;
+    constexpr bool is_cut = KIND == CUT;
     if (is_cut)
         exchange.open();
     const unsigned part = is_cut ? plan.by_minor.quotient(blockIdx.x) : blockIdx.x,
@@ -199,17 +199,6 @@ __global__ void THC_LAUNCH_BOUNDS(PACKS > 1 ? THREADS : MAX_FORWARD_TEAM, PACKS 
     if (has_odd)
         out[own.odd] = U(standard(odd) * (weight ? Number(weight[column + own.odd]) : 1) +
                          (bias ? Number(bias[column + own.odd]) : Number(-0.0)));
-    if (has_channels) {
-        const int64_t first = th_channel_at(&p, row, 0);
-        own.for_each_pack([&](auto place) {
-            const int64_t channel = first + plan.by_inner.quotient(left + place.at);
-            const Number factor = p.weight ? static_cast<const Number *>(p.weight)[channel] : 1;
-            const Number term = p.bias ? static_cast<const Number *>(p.bias)[channel] : Number(-0.0);
-            x[place.i].keep_packed();
-            place.store(out, [&](int k) { return standard(x[place.i][k]) * factor + term; });
-        });
-        return;
-    }
     own.for_each_pack([&](auto place) {
         const int i = place.i;
         x[i].keep_packed();
@@ -225,7 +214,7 @@ template <typename T, typename U, int N>
 THStatus run_forward(th_call *call, struct th_normalize p, Pack<T, N>, U)
 {
     Plan plan(call, p, N, HELD<N>, {MAX_FORWARD_TEAM, THREADS, 8});
-    [[maybe_unused]] const bool has_plain_vectors = p.groups == 1 && p.inner == 1 && p.vector_type == p.type;
+    [[maybe_unused]] const bool has_plain_vectors = p.groups == 1 && p.vector_type == p.type;
     if constexpr (N > 1) {
         const bool is_plain = p.length % N == 0 && has_plain_vectors;
         const int64_t threads = th_ceil_div(p.length / N, WARP) * WARP;
@@ -237,8 +226,8 @@ THStatus run_forward(th_call *call, struct th_normalize p, Pack<T, N>, U)
         if (is_held && is_plain && !plan.is_clustered)
             return launch(call, packed_rows<T, U, N, HELD<N>>, plan.grid(), p, plan);
         if constexpr (std::is_same_v<T, U>)
-            if (is_held && (is_plain || (p.inner > 1 && p.inner % N == 0)))
-                return launch(call, packed_rows<T, U, N, HELD<N>, VARIED>, plan.grid(), p, plan);
+            if (is_held && is_plain)
+                return launch(call, packed_rows<T, U, N, HELD<N>, CUT>, plan.grid(), p, plan);
     }
     TH_TRY(skew_vectors(call, p, plan, N));
     if constexpr (N > 1 && std::is_same_v<T, U>)
@@ -255,6 +244,8 @@ THStatus run_forward(th_call *call, struct th_normalize p, Pack<T, N>, U)
 THStatus th_cuda_normalize(th_call *call, const struct th_normalize *problem)
 {
     using namespace thc;
+    if (th_has_planes(problem))
+        return group_norm(call, *problem);
     if (const THStatus status = normalize_streamed(call, *problem); status != TH_UNAVAILABLE)
         return status;
     if (problem->gradient)

@@ -1,20 +1,29 @@
 /* The gradients of a norm's input, weight and bias, in one pass and in a fixed order. T is the type of the input, and U
  * that of the result's gradient. */
+#include "THC/kernels/early.cuh"
 #include "THC/kernels/normalize_backward.cuh"
 #include "THC/kernels/normalize_plan.cuh"
-#include "THC/kernels/normalize_runs.cuh"
+#include "THC/kernels/shared_memory.cuh"
 
 namespace thc
 {
 namespace
 {
 
+/* A thread's weights in shared memory. An odd number of 16 bytes keeps neighbours in different banks. */
+template <typename Number, int N, int PACKS>
+struct alignas(16) Weights {
+    static constexpr int COUNT = Share<N, PACKS>::places * N - (N - 1);
+    Number at[((COUNT * sizeof(Number) + 15) / 16 | 1) * 16 / sizeof(Number)];
+};
+
 /* Adds up the teams' sums for each column of the piece, in order. `first` is the vector's first column. */
 template <typename T, int N, int PACKS, typename Sums>
 __device__ void add_teams(const Piece<T, N, PACKS> &piece, const Sums &sums, int64_t first, number_t<T> *partial)
 {
-    extern __shared__ __align__(16) char buffer[];
+    extern __shared__ __align__(128) char buffer[];
     number_t<T> *of_teams = reinterpret_cast<number_t<T> *>(buffer);
+    __syncthreads();
     piece.share(true).for_each([&](auto place) {
 #pragma unroll
         for (int k = 0; k < place.size; k++)
@@ -29,36 +38,18 @@ __device__ void add_teams(const Piece<T, N, PACKS> &piece, const Sums &sums, int
             sum += of_teams[team * piece.length + column];
         write_part<T>(piece.p, partial, piece.part, first + piece.left + column, sum);
     }
-    __syncthreads();
 }
 
-/* `terms(i, k)` are an element's, and `start` is the piece's place in the input. */
-template <int N, int PACKS, typename Terms>
-__device__ void post_runs(const Runs &runs, const Share<N, PACKS> &own, int64_t start, Terms terms)
-{
-#pragma unroll
-    for (int i = 0; i < PACKS; i++) {
-        auto sums = terms(i, 0);
-#pragma unroll
-        for (int k = 1; k < N; k++)
-            sums = sums + terms(i, k);
-        const unsigned at = own.first + i * own.step;
-        runs.post(start + at, at < own.end, sums);
-    }
-}
+/* How many threads the registers are to hold, without spilling any. */
+template <int PACKS>
+constexpr int RESIDENT = PACKS == 2 ? 512 : 384;
 
-/* How many blocks of small teams the registers are to hold. */
-template <int PACKS, bool COLUMNS>
-constexpr int RESIDENT = !COLUMNS || PACKS == 2 ? 5
-                         : PACKS == 3           ? 4
-                                                : 3;
-
-/* A thread stays with its columns for many rows, and if COLUMNS, keeps their part of the vectors' gradients in
+/* A thread stays with its columns for many rows, and keeps their part of the vectors' gradients in
  * registers. That leaves room for few threads, so each asks for its next row early. */
-template <typename T, typename U, int N, int PACKS, bool COLUMNS = true>
-__global__ __launch_bounds__((RESIDENT<PACKS, COLUMNS> * THREADS / 2)) void backward_rows(
-    const __grid_constant__ struct th_normalize p, const __grid_constant__ Plan plan, Phase phase,
-    Summary<number_t<T>> *summaries, number_t<T> *partial, const __grid_constant__ Runs runs)
+template <typename T, typename U, int N, int PACKS>
+__global__ __launch_bounds__(RESIDENT<PACKS>) void backward_rows(const __grid_constant__ struct th_normalize p,
+                                                                 const __grid_constant__ Plan plan, Phase phase,
+                                                                 Summary<number_t<T>> *summaries, number_t<T> *partial)
 {
     using Number = number_t<T>;
     __shared__ Exchange<Number> exchange;
@@ -73,46 +64,51 @@ __global__ __launch_bounds__((RESIDENT<PACKS, COLUMNS> * THREADS / 2)) void back
     const auto statistic = [&](const void *all, int64_t row) {
         return all && row < p.rows ? static_cast<const Number *>(all)[row] : 0;
     };
+    extern __shared__ __align__(128) char buffer[];
+    auto &weights = reinterpret_cast<Weights<Number, N, PACKS> *>(buffer)[threadIdx.x];
+    Early<T, N, PACKS> values(sizeof weights);
+    Early<U, N, PACKS> gradient(sizeof weights + values.BYTES);
+    Early<T, N, PACKS> addend(sizeof weights + values.BYTES + gradient.BYTES);
+    Number next_mean, next_rstd;
+    const auto ask_for_operands = [&](int64_t row) {
+        next_mean = statistic(p.mean, row);
+        next_rstd = statistic(p.rstd, row);
+        values.ask(piece.share(row < p.rows), piece.template in<const T>(p.values, row, p.values_stride));
+        gradient.ask(piece.share(row < p.rows), piece.template in<const U>(p.gradient, row, p.gradient_stride));
+        end_batch();
+    };
+    const auto ask_for_addend = [&](int64_t row) {
+        if (p.addend && phase != SUMMARISE)
+            addend.ask(piece.share(row < p.rows), piece.template in<const T>(p.addend, row, p.length));
+    };
     await_turn();
-    Number next_mean = statistic(p.mean, piece.first_row), next_rstd = statistic(p.rstd, piece.first_row);
+    ask_for_operands(piece.first_row);
+    ask_for_addend(piece.first_row);
+    Piece<T, N, PACKS>::Own::for_all_elements([&](int i, int k) { weights.at[i * N + k] = 1; });
+    piece.for_each_of(piece.share(true), p.weight, piece.first_row,
+                      [&](int i, int k, Number weight) { weights.at[i * N + k] = weight; });
 
     unsigned turn = 0;
 #pragma unroll 1
     for (int64_t row = piece.first_row; row < end; row += step, turn++) { /* all teams take as many as the first */
         const auto own = piece.share(row < p.rows);
-        const T *values = piece.template in<const T>(p.values, row, p.values_stride);
-        const U *gradient = piece.template in<const U>(p.gradient, row, p.gradient_stride);
-        const auto x = own.load(values);
-        const auto g = own.load(gradient);
+        end_batch(); /* the addend's, which may be empty */
+        await_batches<1>();
+        auto x = values.take(own);
+        auto g = gradient.take(own);
         const Number mean = next_mean, rstd = next_rstd;
-        next_mean = statistic(p.mean, row + step);
-        next_rstd = statistic(p.rstd, row + step);
-        if (const int64_t next = row + step; next < p.rows) {
-            own.prefetch(piece.template in<const T>(p.values, next, p.values_stride));
-            own.prefetch(piece.template in<const U>(p.gradient, next, p.gradient_stride));
-            if (p.addend && phase != SUMMARISE)
-                own.prefetch(piece.template in<const T>(p.addend, next, p.length));
-        }
+        ask_for_operands(row + step);
 
-        Number a[PLACES][N];
-        own.for_all_elements([&](int i, int k) { a[i][k] = g.at(i, k); });
-        if constexpr (COLUMNS)
-            own.for_each_element([&](int i, int k) {
-                of_weight[i][k] += a[i][k] * ((x.at(i, k) - mean) * rstd);
-                of_bias[i][k] += a[i][k];
-            });
-        else if (runs.sums && phase != SUMMARISE)
-            post_runs(runs, own, row * p.length + piece.left, [&](int i, int k) {
-                return Couple<Number>{a[i][k] * ((x.at(i, k) - mean) * rstd), a[i][k]};
-            });
-        if (!p.out)
-            continue;
-        const int64_t channel = th_channel_at(&p, row, piece.left);
-        piece.for_each_of(own, p.weight, channel, [&](int i, int k, Number weight) { a[i][k] *= weight; });
         Summary<Number> sums = {0, 0};
         own.for_each_element([&](int i, int k) {
-            sums = {sums.first + a[i][k], sums.second + a[i][k] * ((x.at(i, k) - mean) * rstd)};
+            const Number y = (x.at(i, k) - mean) * rstd;
+            of_weight[i][k] += g.at(i, k) * y;
+            of_bias[i][k] += g.at(i, k);
+            const Number a = g.at(i, k) * weights.at[i * N + k];
+            sums = {sums.first + a, sums.second + a * y};
         });
+        if (!p.out)
+            continue;
         if (phase != FINISH)
             sums = piece.total(sums);
         else
@@ -126,36 +122,58 @@ __global__ __launch_bounds__((RESIDENT<PACKS, COLUMNS> * THREADS / 2)) void back
         }
 
         const Number share = Number(plan.row_share), drift = p.centred ? sums.first * share : 0,
-                     slope = sums.second * share;
-        own.for_each_element(
-            [&](int i, int k) { a[i][k] = (a[i][k] - drift - (x.at(i, k) - mean) * rstd * slope) * rstd; });
-        if (p.addend) {
-            const auto others = own.load(piece.template in<const T>(p.addend, row, p.length));
-            own.for_each_element([&](int i, int k) { a[i][k] += others.at(i, k); });
-        }
-        own.store(piece.template in<T>(p.out, row, p.length), a);
-        if (!std::is_same_v<T, U> && p.rounded)
-            own.store(piece.template in<U>(p.rounded, row, p.length), a);
+                     slope = sums.second * share * rstd;
+        if (p.addend)
+            await_batches<1>();
+        T *out = settled(piece.template in<T>(p.out, row, p.length));
+        x.keep_packed();
+        g.keep_packed();
+        own.for_each([&](auto place) {
+            Number results[place.size];
+#pragma unroll
+            for (int k = 0; k < place.size; k++)
+                results[k] = (g[place][k] * weights.at[place.i * N + k] - drift - (x[place][k] - mean) * slope) * rstd;
+            if (p.addend) {
+                const auto others = addend[place];
+#pragma unroll
+                for (int k = 0; k < place.size; k++)
+                    results[k] += others[k];
+            }
+            place.store(out, [&](int k) { return results[k]; });
+            if (!std::is_same_v<T, U> && p.rounded)
+                place.store(piece.template in<U>(p.rounded, row, p.length), [&](int k) { return results[k]; });
+        });
+        ask_for_addend(row + step);
     }
-    if (COLUMNS && p.weight_gradient && phase != SUMMARISE)
+    if (p.weight_gradient && phase != SUMMARISE)
         add_teams(piece, of_weight, 0, partial);
-    if (COLUMNS && p.bias_gradient && phase != SUMMARISE)
+    if (p.bias_gradient && phase != SUMMARISE)
         add_teams(piece, of_bias, p.length, partial);
 }
+
+constexpr int AT_ONCE = 16;
 
 /* A block adds up `width` columns of the parts of the vectors' gradients. */
 template <typename T>
 __global__ __launch_bounds__(THREADS) void add_parts(const __grid_constant__ struct th_normalize p,
-                                                     const number_t<T> *partial, int parts, int width)
+                                                     const number_t<T> *partial, int64_t parts, int width)
 {
     await_turn();
     const int64_t column = int64_t(blockIdx.x) * width + threadIdx.x % width;
     const bool is_wanted = column < 2 * p.length && (column < p.length ? p.weight_gradient : p.bias_gradient);
-    const int count = is_wanted ? parts : 0;
+    const int64_t count = is_wanted ? parts : 0;
     double sum = 0;
-#pragma unroll 8
-    for (int part = threadIdx.x / width; part < count; part += THREADS / width)
-        sum += partial[part * 2 * p.length + column];
+    const int step = THREADS / width;
+#pragma unroll 1
+    for (int64_t first = threadIdx.x / width; first < count; first += AT_ONCE * step) {
+        const number_t<T> *from = settled(partial + first * 2 * p.length + column);
+        number_t<T> terms[AT_ONCE];
+#pragma unroll
+        for (int i = 0; i < AT_ONCE; i++)
+            terms[i] = i * step < count - first ? from[i * step * 2 * p.length] : 0;
+        for (const number_t<T> term : terms)
+            sum += term;
+    }
     sum = down_column<THREADS>(sum, width, Add());
     if (int(threadIdx.x) < width && is_wanted)
         write_column<T>(p, column, number_t<T>(sum));
@@ -177,47 +195,65 @@ THStatus count_resident(th_call *call, const void *kernel, const Plan &plan, siz
     return TH_OK;
 }
 
+/* Of shared memory. At the end, the teams' sums take the weights' place. */
+template <typename T, typename U, int N, int PACKS>
+size_t bytes_of_thread(const struct th_normalize &p)
+{
+    return sizeof(Weights<number_t<T>, N, PACKS>) + Early<U, N, PACKS>::BYTES +
+           (p.addend ? 2 : 1) * Early<T, N, PACKS>::BYTES;
+}
+
 template <typename T, typename U, int N>
 THStatus run_backward(th_call *call, struct th_normalize p, Pack<T, N>, U)
 {
     /* The registers hold only one block of the largest team, which then waits alone at its barriers. */
-    Plan plan(call, p, N, HELD<N>, {THREADS, 3 * THREADS / 4, 4});
-    Runs runs;
-    TH_TRY(runs.begin(call, &p, N, min(plan.team, WARP)));
+    const size_t room = most_shared_bytes(call);
+    const int most = bytes_of_thread<T, U, N, HELD<N>>(p) * THREADS <= room ? THREADS : THREADS / 2;
+    Plan plan(call, p, N, HELD<N>, {most, 3 * most / 4, 16});
     TH_TRY(skew_vectors(call, p, plan, N));
     const bool has_vectors = p.weight_gradient || p.bias_gradient;
-    if (!p.out && !has_vectors)
-        return TH_OK;
-    const size_t shared_bytes = has_vectors ? sizeof(number_t<T>) * plan.teams * plan.piece_length : 0;
     auto kernel = backward_rows<T, U, N, HELD<N>>;
+    size_t thread_bytes = bytes_of_thread<T, U, N, HELD<N>>(p);
     if constexpr (N == 8) {
         const int64_t held = th_ceil_div(plan.piece_length, N * plan.team);
         kernel = held <= 2 ? backward_rows<T, U, N, 2> : held == 3 ? backward_rows<T, U, N, 3> : kernel;
+        thread_bytes = held <= 2   ? bytes_of_thread<T, U, N, 2>(p)
+                       : held == 3 ? bytes_of_thread<T, U, N, 3>(p)
+                                   : thread_bytes;
     }
-    if constexpr (N > 1 && std::is_same_v<T, U>)
-        if (!has_vectors)
-            kernel = backward_rows<T, U, N, HELD<N>, false>;
+    /* Many long rows share fewer and larger blocks, whose sums are less to write. */
+    constexpr int LARGE = RESIDENT<HELD<N>>, FEWEST_TURNS = 4;
+    if (plan.team > WARP && plan.pieces == 1 && thread_bytes * LARGE <= room &&
+        p.rows * plan.team >= FEWEST_TURNS * LARGE * multiprocessors(call)) {
+        plan.teams = LARGE / plan.team;
+        plan.cut_rows(th_ceil_div(p.rows, plan.teams));
+    }
+    const size_t shared_bytes = thread_bytes * plan.team * plan.teams;
+    TH_TRY(allow_shared_bytes(call, kernel, shared_bytes));
 
     /* A block's sums are costly to combine, so there are only as many blocks as can run at once. A thread's rows must
-     * all have their packs at the same columns. */
+     * all have the same weights, and their packs at the same columns. */
     int resident = 0;
     TH_TRY(count_resident(call, reinterpret_cast<const void *>(kernel), plan, shared_bytes, &resident));
-    const int period = p.length % N ? N : 1;
-    plan.cut_rows(th_min(plan.parts, max(resident / period, 1) * period));
+    const int64_t period = (p.length % N ? N : 1) * p.groups;
+    plan.cut_rows(th_min(plan.parts, th_max(resident / period, 1) * period));
     number_t<T> *partial = nullptr;
     if (has_vectors && plan.parts > 1)
         TH_TRY(th_scratch(call, plan.parts * p.length, 2 * sizeof *partial, &partial));
     TH_TRY(run_phases<number_t<T>>(call, p, plan, [&](Phase phase, auto *summaries) {
-        return launch(call, kernel, plan.grid(shared_bytes), p, plan, phase, summaries, partial, runs);
+        return launch(call, kernel, plan.grid(shared_bytes), p, plan, phase, summaries, partial);
     }));
-    return partial ? add_vector_parts(call, p, partial, plan.parts) : runs.end(call, p);
+    return partial ? add_vector_parts(call, p, partial, plan.parts) : TH_OK;
 }
 
 } // namespace
 
-THStatus add_vector_parts(th_call *call, const struct th_normalize &p, const void *partial, int parts)
+THStatus add_vector_parts(th_call *call, struct th_normalize p, const void *partial, int64_t parts)
 {
-    const int width = THREADS / power_of_two_for(parts / 4, WARP);
+    p.length = p.groups * p.length / p.inner;
+    /* Only very many parts are worth reading less than a sector of each. */
+    const int width =
+        THREADS / power_of_two_for(th_ceil_div(parts, AT_ONCE), parts > 2 * AT_ONCE * WARP ? THREADS / 2 : WARP);
     return with_floating_type(p.type, [&](auto zero) {
         using T = decltype(zero);
         return launch(call, add_parts<T>, {unsigned(th_ceil_div(2 * p.length, width)), THREADS}, p,

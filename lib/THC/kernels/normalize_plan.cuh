@@ -37,9 +37,9 @@ struct Plan {
     int team, teams, piece_length, last_length;
     unsigned pieces, parts;
     bool is_clustered;
-    int64_t vector_gap = 0;              /* see skew_vectors */
-    double row_share, piece_share[2];    /* 1 / length: of a row, and of a piece before the last and the last */
-    Divider by_team, by_minor, by_inner; /* no piece can tell a longer run from one of 2^30 */
+    int64_t vector_gap = 0;           /* see skew_vectors */
+    double row_share, piece_share[2]; /* 1 / length: of a row, and of a piece before the last and the last */
+    Divider by_team, by_minor;
 
     Plan(const th_call *call, const struct th_normalize &p, int pack, int held, TeamLimits limits)
     {
@@ -49,7 +49,7 @@ struct Plan {
         const int64_t blocks = power_of_two_for(th_ceil_div(all, held * limits.alone), MAX_CLUSTER);
         const int packs = int(is_clustered                ? th_ceil_div(all, blocks * WARP) * WARP
                               : all <= held * limits.most ? all
-                                                          : held * THREADS);
+                                                          : held * min(limits.most, THREADS));
         /* The threads of a team should cover whole sectors, and better whole cache lines. */
         const int least = int(th_ceil_div(packs, held));
         const int wide = p.length % pack ? 2 * pack : power_of_two_for(packs > 2 ? packs / 2 : packs, limits.spread);
@@ -62,7 +62,6 @@ struct Plan {
         piece_share[0] = 1 / double(piece_length);
         piece_share[1] = 1 / double(last_length);
         by_team = Divider(team);
-        by_inner = Divider(th_min(p.inner, 1 << 30));
         cut_rows(th_ceil_div(p.rows, teams));
     }
 
@@ -89,7 +88,7 @@ struct Piece {
 
     const struct th_normalize &p;
     const Plan &plan;
-    unsigned part, index, team, member, head, skew = 0;
+    unsigned part, index, team, member, head;
     int64_t left, first_row;
     int length;
 
@@ -106,8 +105,6 @@ struct Piece {
         length = plan.length_of(index);
         first_row = int64_t(part) * plan.teams + team;
         head = -(unsigned(first_row) * unsigned(p.length)) % N;
-        if (p.inner > 1)
-            skew = unsigned(th_max(0, plan.by_inner.divisor - (p.inner - left % p.inner)));
     }
 
     __device__ Own share(bool active) const { return Own(member, plan.team, head, active ? length : 0); }
@@ -118,11 +115,11 @@ struct Piece {
         return static_cast<Element *>(operand) + row * stride + left;
     }
 
-    /* Calls body(i, k, its weight or bias), unless the vector is NULL. `channel` is that of the piece's first element.
-     */
+    /* Calls body(i, k, its weight or bias), unless the vector is NULL. */
     template <typename Body>
-    __device__ void for_each_of(const Own &own, const void *vector, int64_t channel, Body body) const
+    __device__ void for_each_of(const Own &own, const void *vector, int64_t row, Body body) const
     {
+        const int64_t channel = p.groups == 1 ? left : row % p.groups * p.length + left;
         const auto visit = [&](const auto *coefficients) {
             coefficients = settled(coefficients + channel + head * plan.vector_gap);
             own.for_each([&](auto place) {
@@ -134,17 +131,7 @@ struct Piece {
         };
         if (!vector)
             return;
-        if (p.inner > 1)
-            own.for_each([&](auto place) { /* which has two channels at most */
-                                           const unsigned run = plan.by_inner.quotient(skew + place.at);
-                                           const unsigned rest = (run + 1) * plan.by_inner.divisor - (skew + place.at);
-                                           const Number *both = static_cast<const Number *>(vector) + channel + run;
-                                           const Number first = both[0], second = both[rest < place.size];
-#pragma unroll
-                                           for (int k = 0; k < place.size; k++)
-                                               body(place.i, k, k == 0 || k < rest ? first : second);
-            });
-        else if (is_narrow<T> && p.vector_type == p.type)
+        if (is_narrow<T> && p.vector_type == p.type)
             visit(static_cast<const T *>(vector));
         else
             visit(static_cast<const Number *>(vector));
@@ -207,7 +194,7 @@ THStatus run_phases(th_call *call, const struct th_normalize &p, const Plan &pla
  * `vector_gap` apart, of which copy h has its packs from the column h. */
 THStatus skew_vectors(th_call *call, struct th_normalize &p, Plan &plan, int pack)
 {
-    if (p.length % pack == 0 || p.inner > 1)
+    if (p.length % pack == 0)
         return TH_OK;
     plan.vector_gap = p.length / pack * pack + pack - 1;
     for (const void **vector : {&p.weight, &p.bias}) {
@@ -227,9 +214,9 @@ THStatus skew_vectors(th_call *call, struct th_normalize &p, Plan &plan, int pac
 bool takes_packs(const struct th_normalize &p, int pack)
 {
     constexpr int64_t ROWS_WORTH_COPIES = 16, COUNT_WORTH_COPIES = 1 << 20, PACKS_WORTH_ODD_ENDS = 16;
-    if (!has_aligned_rows(p, pack) || (p.inner > 1 && p.inner < pack))
+    if (!has_aligned_rows(p, pack))
         return false;
-    const bool reads_packs = p.inner == 1 && (p.weight || p.bias);
+    const bool reads_packs = p.weight || p.bias;
     if (p.length % pack == 0)
         return !reads_packs || (is_aligned(p.weight, 16) && is_aligned(p.bias, 16));
     return p.length >= PACKS_WORTH_ODD_ENDS * pack &&

@@ -3,7 +3,6 @@
 
 #include "THC/kernels/normalize_backward.cuh"
 #include "THC/kernels/normalize_operands.cuh"
-#include "THC/kernels/normalize_runs.cuh"
 #include "THC/kernels/row_stream.cuh"
 
 namespace thc::stream
@@ -15,8 +14,8 @@ struct Norm : th_normalize {
     float share; /* 1 / length */
     Divider by_groups, by_inner;
     int row_channels;
-    float *partial; /* see write_part */
-    Runs runs;
+    int piece_warps, cuts; /* how many warps have packs of a piece, and at most of a channel */
+    float *partial;        /* see write_part; for channels, a sample has `cuts` parts */
 };
 
 /* A thread's elements of a weight or bias, or `otherwise` if that is NULL. */
@@ -24,48 +23,81 @@ template <typename T, bool CHANNELS>
 struct Vector {
     Words<T> held[PACKS];
 
-    __device__ Vector(const Norm &p, const Columns<T> &own, const void *vector, float otherwise)
+    __device__ Vector(const Norm &p, const Block &, const Columns<T> &own, const void *vector, float otherwise)
     {
         own.load(held, static_cast<const T *>(vector), int(p.length), otherwise);
     }
 
-    /* Before a pass over a row. */
-    __device__ void turn_to(const Norm &, int)
+    /* Before the first or second pass over a row. */
+    __device__ void turn_to(int, int)
     {
         for (Words<T> &pack : held)
             pack.keep_packed();
     }
 
-    __device__ float operator()(int i, int k) const { return held[i][k]; }
+    /* Calls body(is_in_first), a function of i and k that only channels need. */
+    template <typename Body>
+    __device__ void divide(Body body) const
+    {
+        body([](int, int) { return true; });
+    }
+
+    __device__ float operator()(int i, int k, bool = true) const { return held[i][k]; }
 };
 
-/* A pack lies in one channel. */
+/* A warp's packs lie in two channels at most. A load would wait behind the ring's copies, so each lane loads for one
+ * of the next 32 turns, and does so again only if the groups do not repeat by then. */
 template <typename T>
 struct Vector<T, true> {
+    const Norm &p;
     const float *all;
-    unsigned channel[PACKS];
-    float held[PACKS];
+    int step, channel; /* the warp's first in its row */
+    int rest[PACKS];   /* how many elements from a pack's first lie in that channel */
+    bool has_two;
+    Couple<float> held, coming[2]; /* for each pass */
+    unsigned turns[2] = {};
 
-    __device__ Vector(const Norm &p, const Columns<T> &own, const void *vector, float otherwise)
-        : all(static_cast<const float *>(vector))
+    __device__ Vector(const Norm &problem, const Block &block, const Columns<T> &own, const void *vector,
+                      float otherwise)
+        : p(problem), all(static_cast<const float *>(vector)), step(block.plan.parts)
     {
-        for (int i = 0; i < PACKS; i++) {
-            channel[i] = own.exists(i) ? p.by_inner.quotient(own.at(i)) : 0;
-            held[i] = otherwise;
-        }
+        const int each = block.plan.held * WARP * own.N, left = own.left + int(threadIdx.x / WARP) * each;
+        channel = min(p.by_inner.quotient(max(left, 0)), p.row_channels - 1);
+        const int border = (channel + 1) * int(p.inner);
+        has_two = border < min(left + each, own.left + own.length);
+        for (int i = 0; i < PACKS; i++)
+            rest[i] = border - own.at(i);
+        coming[0] = coming[1] = all ? of_rows_from(block.part) : Couple<float>{otherwise, otherwise};
     }
 
-    __device__ void turn_to(const Norm &p, int row)
+    __device__ int channel_in(int row) const
     {
-        const unsigned first = (row - p.by_groups.quotient(row) * p.by_groups.divisor) * p.row_channels;
-        for (int i = 0; i < PACKS && all; i++)
-            held[i] = all[first + channel[i]];
+        return (row - p.by_groups.quotient(row) * p.by_groups.divisor) * p.row_channels + channel;
     }
 
-    __device__ float operator()(int i, int) const { return held[i]; }
+    __device__ Couple<float> of_rows_from(int row) const
+    {
+        const float *first = all + channel_in(row + int(threadIdx.x % WARP) * step);
+        return {first[0], first[has_two]};
+    }
+
+    __device__ void turn_to(int row, int pass)
+    {
+        const unsigned lane = turns[pass]++ % WARP;
+        if (lane == 0 && all && WARP * step % p.by_groups.divisor)
+            coming[pass] = of_rows_from(row);
+        held = {__shfl_sync(ALL_LANES, coming[pass].first, lane), __shfl_sync(ALL_LANES, coming[pass].second, lane)};
+    }
+
+    template <typename Body>
+    __device__ void divide(Body body) const
+    {
+        has_two ? body([&](int i, int k) { return k < rest[i]; }) : body([](int, int) { return true; });
+    }
+
+    __device__ float operator()(int, int, bool is_in_first) const { return is_in_first ? held.first : held.second; }
 };
 
-/* A Tally has a mean, and the sum of squares around it. */
 template <typename T, bool CHANNELS>
 struct Forward {
     using Element = T;
@@ -73,13 +105,13 @@ struct Forward {
     struct alignas(8) Note {
         float mean, rstd;
     };
-    static constexpr int N = Pack<T>::size, OPERANDS = 1, STAGES = 8, LAG = 5;
+    static constexpr int N = Pack<T>::size, OPERANDS = 1, STAGES = 7, LAG = 5;
     const Norm &p;
     const Columns<T> &own;
     Vector<T, CHANNELS> weight, bias;
 
-    __device__ Forward(const Norm &problem, const Columns<T> &columns)
-        : p(problem), own(columns), weight(p, own, p.weight, 1), bias(p, own, p.bias, -0.0F)
+    __device__ Forward(const Norm &problem, const Block &block, const Columns<T> &columns)
+        : p(problem), own(columns), weight(p, block, own, p.weight, 1), bias(p, block, own, p.bias, -0.0F)
     {
     }
 
@@ -88,7 +120,6 @@ struct Forward {
         return static_cast<const T *>(p.values) + row * p.values_stride;
     }
 
-    /* Deviations from one of a thread's few elements cannot cancel by much. */
     __device__ Tally summarise(int, Stage<T> stage, Note) const
     {
         const float centre = p.centred ? own.any_element(stage(0, own.packs > 1)) : 0;
@@ -102,15 +133,12 @@ struct Forward {
                 squares += d * d;
             }
         });
-        const float count = float(own.count()), shift = __fdividef(sum, fmaxf(count, 1));
-        return p.centred ? Tally{count, centre + shift, squares - shift * sum} : Tally{count, 0, squares};
+        return p.centred ? Tally::around(centre, own.count(), sum, squares) : Tally{float(own.count()), 0, squares};
     }
 
     __device__ static Tally joined(Tally a, Tally b)
     {
-        const float count = a.count + b.count, d = b.first - a.first;
-        const float share = a.count > 0 ? __fdividef(b.count, count) : 1;
-        return {count, a.first + share * d, a.second + b.second + a.count * share * d * d};
+        return Tally::pooled(a, b);
     }
 
     __device__ static Note opened(const Norm &, int)
@@ -128,20 +156,24 @@ struct Forward {
     __device__ void finish(int row, Stage<T> stage, Note note)
     {
         if (CHANNELS) { /* there are registers for the others to stay unpacked */
-            weight.turn_to(p, row);
-            bias.turn_to(p, row);
+            weight.turn_to(row, 1);
+            bias.turn_to(row, 1);
         }
         const auto out = own.in(static_cast<T *>(p.out) + row * p.length);
-        own.for_each([&](int i) {
-            const Words<T> x = stage(0, i);
-            own.store(out(i), i, [&](int k) { return (x[k] - note.mean) * note.rstd * weight(i, k) + bias(i, k); });
+        weight.divide([&](auto is_in_first) {
+            own.for_each([&](int i) {
+                const Words<T> x = stage(0, i);
+                own.store(out(i), i, [&](int k) {
+                    return (x[k] - note.mean) * note.rstd * weight(i, k, is_in_first(i, k)) +
+                           bias(i, k, is_in_first(i, k));
+                });
+            });
         });
     }
 
     __device__ void conclude(int, void *) const {}
 };
 
-/* A Tally has the sums of a and of a * y, where y is the standardised input and a = gradient * weight. */
 template <typename T, bool CHANNELS>
 struct Backward {
     using Element = T;
@@ -154,9 +186,11 @@ struct Backward {
     const Columns<T> &own;
     Vector<T, CHANNELS> weight;
     Couple<float> of_columns[PACKS][N] = {}; /* the weight's and the bias's gradients */
+    int cut;
 
-    __device__ Backward(const Norm &problem, const Columns<T> &columns)
-        : p(problem), own(columns), weight(p, own, p.weight, 1)
+    __device__ Backward(const Norm &problem, const Block &block, const Columns<T> &columns)
+        : p(problem), own(columns), weight(p, block, own, p.weight, 1),
+          cut((block.piece * p.piece_warps + threadIdx.x / WARP) % p.cuts)
     {
     }
 
@@ -168,33 +202,53 @@ struct Backward {
 
     __device__ Tally summarise(int row, Stage<T> stage, Note note)
     {
-        weight.turn_to(p, row);
-        Couple<float> of_packs[PACKS] = {};
+        weight.turn_to(row, 0);
+        Couple<float> of_channels[2] = {};
         Tally tally = {};
-        own.for_each([&](int i) {
-            const Words<T> x = stage(0, i), gradient = stage(1, i);
+        weight.divide([&](auto is_in_first) {
+            own.for_each([&](int i) {
+                const Words<T> x = stage(0, i), gradient = stage(1, i);
 #pragma unroll
-            for (int k = 0; k < N; k++) {
-                const float g = own.has(i, k) ? gradient[k] : 0, y = own.has(i, k) ? (x[k] - note.mean) * note.rstd : 0;
-                Couple<float> &sums = CHANNELS ? of_packs[i] : of_columns[i][k];
-                sums = sums + Couple<float>{g * y, g};
-                if (!CHANNELS)
-                    tally = joined(tally, {0, g * weight(i, k), g * weight(i, k) * y});
-            }
+                for (int k = 0; k < N; k++) {
+                    const float g = own.has(i, k) ? gradient[k] : 0,
+                                y = own.has(i, k) ? (x[k] - note.mean) * note.rstd : 0;
+                    const auto add_to = [&](Couple<float> &sums) { sums = sums + Couple<float>{g * y, g}; };
+                    if constexpr (CHANNELS) {
+                        is_in_first(i, k) ? add_to(of_channels[0]) : add_to(of_channels[1]);
+                    } else {
+                        add_to(of_columns[i][k]);
+                        tally = joined(tally, {0, g * weight(i, k), g * weight(i, k) * y});
+                    }
+                }
+            });
         });
-#pragma unroll
-        for (int i = 0; i < PACKS && CHANNELS; i++) {
-            if (own.exists(i))
-                tally = joined(tally, {0, of_packs[i].second * weight(i, 0), of_packs[i].first * weight(i, 0)});
-            if (p.runs.sums)
-                p.runs.post(row * p.length + own.at(i), own.exists(i), of_packs[i]);
+        if constexpr (CHANNELS) {
+            tally = of_channel(row, 0, of_channels[0], weight.held.first);
+            if (weight.has_two)
+                tally = joined(tally, of_channel(row, 1, of_channels[1], weight.held.second));
         }
         return tally;
     }
 
+    /* Also writes the warp's part of that channel's gradients. */
+    __device__ Tally of_channel(int row, int which, Couple<float> sums, float factor) const
+    {
+        if (p.partial) {
+            const Couple<float> of_warp = across_lanes(sums, WARP, Add());
+            const int64_t channels = p.groups * p.row_channels,
+                          part = int64_t(p.by_groups.quotient(row)) * p.cuts + cut;
+            float *place = p.partial + part * 2 * channels + weight.channel_in(row) + which;
+            if (threadIdx.x % WARP == 0 && own.packs) {
+                place[0] = of_warp.first;
+                place[channels] = of_warp.second;
+            }
+        }
+        return own.packs ? Tally{0, sums.second * factor, sums.first * factor} : Tally();
+    }
+
     __device__ static Tally joined(Tally a, Tally b)
     {
-        return {0, a.first + b.first, a.second + b.second};
+        return Tally::added(a, b);
     }
 
     __device__ static Note opened(const Norm &p, int row)
@@ -210,12 +264,15 @@ struct Backward {
 
     __device__ void finish(int row, Stage<T> stage, Note note)
     {
-        weight.turn_to(p, row);
+        weight.turn_to(row, 1);
         const auto out = own.in(static_cast<T *>(p.out) + row * p.length);
-        own.for_each([&](int i) {
-            const Words<T> x = stage(0, i), g = stage(1, i);
-            own.store(out(i), i, [&](int k) {
-                return (g[k] * weight(i, k) - note.drift - (x[k] - note.mean) * note.slope) * note.rstd;
+        weight.divide([&](auto is_in_first) {
+            own.for_each([&](int i) {
+                const Words<T> x = stage(0, i), g = stage(1, i);
+                own.store(out(i), i, [&](int k) {
+                    return (g[k] * weight(i, k, is_in_first(i, k)) - note.drift - (x[k] - note.mean) * note.slope) *
+                           note.rstd;
+                });
             });
         });
     }
@@ -249,12 +306,17 @@ THStatus run_norm(th_call *call, const struct th_normalize &p)
     Plan plan;
     if (!make_plan<Pass>(call, p.rows, p.length, &plan))
         return TH_UNAVAILABLE;
-    Norm norm = {p, 1 / float(p.length), Divider(p.groups), Divider(p.inner), int(p.length / p.inner), nullptr, {}};
-    TH_TRY(norm.runs.begin(call, &norm, Pass::N, WARP));
-    if ((norm.weight_gradient || norm.bias_gradient) && plan.parts > 1)
-        TH_TRY(th_scratch(call, plan.parts * p.length, 2 * sizeof *norm.partial, &norm.partial));
+    const int each = plan.held * WARP * Pass::N, channels = int(p.length / p.inner);
+    const int piece_warps = int(th_ceil_div(plan.piece_length, each));
+    const int cuts = int(p.inner / each + p.inner / plan.piece_length) + 3;
+    Norm norm = {p, 1 / float(p.length), Divider(p.groups), Divider(p.inner), channels, piece_warps, cuts, nullptr};
+    const int64_t parts = p.inner > 1 ? p.rows / p.groups * cuts : plan.parts, sums = 2 * parts * p.groups * channels;
+    if ((p.weight_gradient || p.bias_gradient) && parts > 1)
+        TH_TRY(th_scratch(call, sums, sizeof *norm.partial, &norm.partial));
+    if (norm.partial && p.inner > 1)
+        TH_TRY(THC_STATUS(cudaMemsetAsync(norm.partial, 0, sums * sizeof *norm.partial, thc_stream(call))));
     TH_TRY(run<Pass>(call, norm, plan));
-    return norm.partial ? add_vector_parts(call, p, norm.partial, plan.parts) : norm.runs.end(call, p);
+    return norm.partial ? add_vector_parts(call, p, norm.partial, parts) : TH_OK;
 }
 
 template <typename T, bool CHANNELS>
@@ -267,11 +329,13 @@ THStatus run_either(th_call *call, const struct th_normalize &p)
 bool suits(const struct th_normalize &p)
 {
     const int pack = 16 / int(th_width(p.type));
-    const int most_held = p.gradient || p.length % pack ? 1024 : p.inner > 1 ? 8192 : 4096;
+    const int most_held = p.gradient ? 768 : p.length % pack ? 1024 : 4096;
     const bool is_long = th_ceil_div(p.length, pack) > most_held;
     const bool has_plain_vectors = p.groups == 1 && p.inner == 1 && p.vector_type == p.type;
+    const bool has_wide_planes =
+        p.inner >= PACKS * WARP * pack && p.length % pack == 0 && p.groups * p.length / p.inner <= INT32_MAX;
     return is_long && p.out && !p.addend && !p.rounded && p.branch_type == p.type &&
-           (has_plain_vectors || p.inner % pack == 0) && has_aligned_rows(p, pack);
+           (has_plain_vectors || has_wide_planes) && has_aligned_rows(p, pack);
 }
 
 } // namespace

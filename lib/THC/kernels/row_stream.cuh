@@ -8,31 +8,18 @@
  *   joined(tally, tally);
  *   Note, what workers know of a row: opened(problem, row) before the first pass, close(problem, row, piece, tally,
  *   note) after it.
- * Each worker makes one from the problem and its Columns, and calls:
+ * Each worker makes one from the problem, its Block and its Columns, and calls:
  *   summarise(row, stage, note), the first pass, which gives a Tally, and finish(row, stage, note), the second;
  *   conclude(part, room), after the last row, with the ring as room. */
 #pragma once
 
 #include "THC/kernels/row_stream_plan.cuh"
 #include "THC/kernels/staging.cuh"
-#include "THC/kernels/team.cuh"
 
 namespace thc::stream
 {
 
-/* What the first pass learns of `count` elements. */
-struct Tally {
-    float count, first, second;
-};
-
-__device__ inline Tally of_partner(Tally own, int offset)
-{
-    return {thc::of_partner(own.count, offset), thc::of_partner(own.first, offset),
-            thc::of_partner(own.second, offset)};
-}
-
-/* A post is a tally's two sums in one word. No arithmetic gives this NaN. */
-constexpr uint64_t UNPOSTED = ~uint64_t(0);
+using Tally = thc::Tally<float>;
 
 /* A worker's part of one row in the ring. No other thread touches it. */
 template <typename T>
@@ -95,7 +82,7 @@ __device__ void work(const typename Pass::Problem &problem, const Block &block, 
 #pragma unroll 1
     for (int turn = 0; turn < ahead; turn++)
         fetch(turn);
-    Pass pass(problem, own);
+    Pass pass(problem, block, own);
 #pragma unroll 1
     for (int turn = 0, due = -LAG; due < block.turns; turn++, due++) {
         begin_turn();
@@ -127,9 +114,8 @@ __device__ void post(const typename Pass::Problem &problem, const Block &block, 
         if (turn == 0 || turn > block.turns)
             continue;
         const Tally own = of_warp<Pass>(lane < WARPS ? desk.tallies[(turn - 1) % 2U][lane] : Tally());
-        volatile uint64_t *posts = block.plan.board + block.row(turn - 1) * block.plan.pieces;
         if (lane == 0)
-            posts[block.piece] = __float_as_uint(own.first) | uint64_t(__float_as_uint(own.second)) << 32;
+            block.plan.board[block.row(turn - 1) * block.plan.pieces + block.piece].write(own);
     }
 }
 
@@ -139,20 +125,17 @@ __device__ Tally collect(const Block &block, int row)
 {
     constexpr int EACH = MOST_PIECES / WARP;
     const int lane = int(threadIdx.x % WARP), pieces = block.plan.pieces;
-    const volatile uint64_t *posts = block.plan.board + row * pieces;
-    uint64_t posted[EACH];
+    const Post<float> *posts = block.plan.board + row * pieces;
+    Post<float> seen[EACH];
     for (bool is_short = true; is_short;) {
 #pragma unroll
         for (int i = 0; i < EACH; i++)
-            posted[i] = lane + i * WARP < pieces ? posts[lane + i * WARP] : 0;
+            seen[i] = lane + i * WARP < pieces ? posts[lane + i * WARP].read() : Post<float>();
         is_short = false;
-        for (const uint64_t one : posted)
-            is_short |= one == UNPOSTED;
+        for (const Post<float> &one : seen)
+            is_short |= one.is_blank();
     }
-    const auto tally = [&](int i) {
-        return Tally{float(block.count_of(lane + i * WARP)), __uint_as_float(uint32_t(posted[i])),
-                     __uint_as_float(uint32_t(posted[i] >> 32))};
-    };
+    const auto tally = [&](int i) { return seen[i].of(float(block.count_of(lane + i * WARP))); };
     Tally all = tally(0);
 #pragma unroll
     for (int i = 1; i < EACH && i * WARP < pieces; i++)
@@ -205,9 +188,7 @@ bool make_plan(const th_call *call, int64_t rows, int64_t length, Plan *plan)
 template <typename Pass>
 THStatus run(th_call *call, const typename Pass::Problem &problem, Plan plan)
 {
-    const int64_t posts = plan.rows * plan.pieces;
-    TH_TRY(th_scratch(call, posts, sizeof *plan.board, &plan.board));
-    TH_TRY(THC_STATUS(cudaMemsetAsync(plan.board, uint8_t(UNPOSTED), posts * sizeof *plan.board, thc_stream(call))));
+    TH_TRY(make_board(call, plan.rows * plan.pieces, &plan.board));
     TH_TRY(THC_STATUS(cudaFuncSetAttribute(flow<Pass>, cudaFuncAttributeMaxDynamicSharedMemorySize, RING_BYTES<Pass>)));
     return launch(call, flow<Pass>, {unsigned(plan.parts * plan.pieces), THREADS, RING_BYTES<Pass>, 1, true}, problem,
                   plan);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "THC/kernels/share.cuh"
+#include "THC/kernels/tally.cuh"
 
 namespace thc::stream
 {
@@ -15,9 +16,9 @@ constexpr int SECTOR = 2;
 /* Block b takes the piece b % pieces of the rows b / pieces, b / pieces + parts, and so on. */
 struct Plan {
     int rows, length, pieces, parts, piece_length;
-    int held;        /* packs that a worker has at most */
-    int alignment;   /* pieces begin at multiples of this, counted from the first row's start */
-    uint64_t *board; /* [rows x pieces], where blocks post what they find */
+    int held;           /* packs that a worker has at most */
+    int alignment;      /* pieces begin at multiples of this, counted from the first row's start */
+    Post<float> *board; /* [rows x pieces], where blocks post what they find */
 
     /* False if the rows are too few or too long for that many blocks. They are aligned as if they were dense. */
     bool make(int64_t row_count, int64_t row_length, int pack, int blocks)

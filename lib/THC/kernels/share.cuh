@@ -30,6 +30,12 @@ struct Place {
         return Words<T, SIZE>::load(row + at);
     }
 
+    template <typename T>
+    __device__ const Words<T, SIZE> *in(const T *row) const
+    {
+        return reinterpret_cast<const Words<T, SIZE> *>(row + at);
+    }
+
     template <typename T, typename Value>
     __device__ void store(T *row, Value value) const
     {
@@ -108,6 +114,12 @@ struct Share {
                 return single;
         }
 
+        __device__ void keep_packed()
+        {
+            for (Words<T, N> &pack : packs)
+                pack.keep_packed();
+        }
+
         __device__ number_t<T> at(int i, int k) const { return i < PACKS ? packs[i][k] : single[0]; }
     };
 
@@ -118,13 +130,6 @@ struct Share {
         row = settled(row);
         for_each([&](auto place) { held[place] = place.load(row); });
         return held;
-    }
-
-    template <typename T>
-    __device__ void prefetch(const T *row) const
-    {
-        row = settled(row);
-        for_each([&](auto place) { fetch_ahead(row + place.at); });
     }
 
     template <typename T, typename Number>

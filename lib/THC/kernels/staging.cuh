@@ -20,6 +20,21 @@ __device__ __forceinline__ void begin_copy([[maybe_unused]] void *to, [[maybe_un
                     "l"(from), "r"(bytes));
 }
 
+/* A whole object, on any device. Where it cannot go on alone, it is done at once. */
+template <typename Object>
+__device__ __forceinline__ void begin_copy(Object *to, const Object *from)
+{
+#if __CUDA_ARCH__ >= 800
+    if constexpr (sizeof *to == 16)
+        begin_copy(to, from, 16);
+    else if constexpr (sizeof *to == 8)
+        THC_STAGING_ASM("cp.async.ca.shared.global [%0], [%1], 8;" ::"r"(unsigned(__cvta_generic_to_shared(to))),
+                        "l"(from));
+    else
+#endif
+        *to = *from;
+}
+
 /* The copies that the thread has begun since the last call form a batch, which may be empty. */
 __device__ __forceinline__ void end_batch()
 {

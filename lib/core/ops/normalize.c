@@ -96,6 +96,8 @@ THStatus th_norm_forward(th_call *call, const th_norm_args *args, double eps)
     TH_TRY(keep_from_sum(call, p, &p->bias));
     TH_TRY(write_if_given(call, args->mean, &n.statistics, 0, &p->mean));
     TH_TRY(write_if_given(call, args->rstd, &n.statistics, 0, &p->rstd));
+    if (th_has_planes(p))
+        TH_TRY(th_make_dense(call, &n.input, p->type));
     TH_TRY(as_rows(call, &n.input, p->length, &p->values, &p->values_stride));
     p->eps = eps;
     p->branch_type = args->result.type;
@@ -122,7 +124,7 @@ THStatus th_norm_backward(th_call *call, const th_norm_args *args)
     TH_TRY(write_if_given(call, args->bias_gradient, &n.channels, 0, &p->bias_gradient));
     p->branch_type = gradient.type;
 
-    if (th_wants_channel_gradients(p)) {
+    if (th_has_planes(p)) {
         TH_TRY(th_make_dense(call, &n.input, p->type));
         TH_TRY(th_make_dense(call, &gradient, p->type));
     }

@@ -18,7 +18,7 @@ struct th_normalize {
     void *mean, *rstd;                      /* of the computed type: written forward, and read backward */
 
     /* Successive rows take the vectors' `groups` parts in turn, and `inner` successive elements share a channel. Unless
-     * both are 1, the vectors are of the computed type, and for their gradients the operands are dense. */
+     * both are 1, the vectors are of the computed type. */
     int64_t groups, inner;
     th_type vector_type; /* `type`, or its computed type */
     const void *weight, *bias;
@@ -40,9 +40,10 @@ TH_INLINE int64_t th_channel_at(const struct th_normalize *problem, int64_t row,
     return problem->inner == 1 ? place : place / problem->inner;
 }
 
-TH_INLINE bool th_wants_channel_gradients(const struct th_normalize *problem)
+/* Whether a kernel must see a row as the planes of its channels. The operands are then dense. */
+TH_INLINE bool th_has_planes(const struct th_normalize *problem)
 {
-    return (problem->groups > 1 || problem->inner > 1) && (problem->weight_gradient || problem->bias_gradient);
+    return problem->inner > 1 || (problem->groups > 1 && (problem->weight_gradient || problem->bias_gradient));
 }
 
 typedef enum { TH_LAYER_NORM, TH_RMS_NORM, TH_GROUP_NORM } th_norm_kind;

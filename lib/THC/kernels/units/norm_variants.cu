@@ -1,4 +1,3 @@
 #include "THC/kernels/batch_norm_at_once.cu"
 #include "THC/kernels/normalize_backward.cu"
-#include "THC/kernels/normalize_runs.cu"
 #include "THC/kernels/normalize_stream.cu"

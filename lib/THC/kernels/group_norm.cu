@@ -1,0 +1,285 @@
+/* Group norm and its gradients, with one read of planes of any size. */
+#include "THC/kernels/group_norm.cuh"
+
+#include "THC/kernels/group_norm_tile.cuh"
+#include "THC/kernels/normalize_backward.cuh"
+#include "THC/kernels/normalize_operands.cuh"
+#include "THC/kernels/normalize_stream.cuh"
+#include "THC/kernels/shared_memory.cuh"
+#include "THC/kernels/tally.cuh"
+
+namespace thc::planes
+{
+namespace
+{
+
+template <typename Number>
+struct Norm : th_normalize {
+    Plan plan;
+    Number share;        /* 1 / length */
+    Post<Number> *board; /* [rows x pieces], or NULL if a row has one block or a cluster */
+    Number *partial;     /* [batch x cuts x 2 x channels], the runs' part of the vectors' gradients, or NULL */
+};
+
+/* What a thread knows of its run. It asks while the tile is on its way. */
+template <typename T>
+struct Run {
+    using Number = number_t<T>;
+    const Norm<Number> &p;
+    int64_t sample, channel;
+
+    __device__ Run(const Norm<Number> &problem, const Tile<T> &tile)
+        : p(problem), sample(tile.row / p.groups),
+          channel((tile.row - sample * p.groups) * p.plan.channels + p.plan.by_cuts.quotient(tile.run))
+    {
+    }
+
+    __device__ static Number read(const Tile<T> &tile, const void *vector, int64_t index, Number otherwise)
+    {
+        return vector && tile.has_run() ? static_cast<const Number *>(vector)[index] : otherwise;
+    }
+};
+
+template <typename T>
+struct Forward {
+    using Element = T;
+    using Number = number_t<T>;
+    static constexpr int OPERANDS = 1;
+    Number weight, bias;
+
+    __device__ Forward(const Norm<Number> &p, const Tile<T> &tile)
+    {
+        const Run<T> run(p, tile);
+        weight = run.read(tile, p.weight, run.channel, 1);
+        bias = run.read(tile, p.bias, run.channel, Number(-0.0));
+    }
+
+    __device__ static Tally<Number> joined(Tally<Number> a, Tally<Number> b) { return Tally<Number>::pooled(a, b); }
+
+    __device__ Tally<Number> summarise(const Norm<Number> &, const Tile<T> &tile) const
+    {
+        Number centre = 0, sum = 0, squares = 0;
+        int count = 0;
+        tile.for_each([&](auto place) {
+            const auto x = tile.at(0, place);
+            centre = count ? centre : x[0];
+            count += place.size;
+#pragma unroll
+            for (int k = 0; k < place.size; k++) {
+                const Number d = x[k] - centre;
+                sum += d;
+                squares += d * d;
+            }
+        });
+        return Tally<Number>::around(centre, count, sum, squares);
+    }
+
+    __device__ void finish(const Norm<Number> &p, const Tile<T> &tile, Tally<Number> all) const
+    {
+        const Number mean = all.first, rstd = rsqrt(all.second * p.share + Number(p.eps));
+        if (tile.run == 0 && tile.member() == 0 && tile.has_run())
+            write_statistics(p, tile.row, mean, rstd);
+        tile.for_each([&](auto place) {
+            const auto x = tile.at(0, place);
+            tile.at(0, place) = x.of([&](int k) { return (x[k] - mean) * rstd * weight + bias; });
+        });
+    }
+};
+
+template <typename T>
+struct Backward {
+    using Element = T;
+    using Number = number_t<T>;
+    static constexpr int OPERANDS = 2;
+    Number weight, mean, rstd, *partial;
+
+    __device__ Backward(const Norm<Number> &p, const Tile<T> &tile)
+    {
+        const Run<T> run(p, tile);
+        weight = run.read(tile, p.weight, run.channel, 1);
+        mean = run.read(tile, p.mean, tile.row, 0);
+        rstd = run.read(tile, p.rstd, tile.row, 0);
+        const Divider &cuts = p.plan.by_cuts;
+        const int64_t part = (run.sample - cuts.quotient(tile.run)) * cuts.divisor + tile.run;
+        partial = p.partial + part * 2 * p.groups * p.plan.channels + run.channel;
+    }
+
+    __device__ static Tally<Number> joined(Tally<Number> a, Tally<Number> b) { return Tally<Number>::added(a, b); }
+
+    __device__ Tally<Number> summarise(const Norm<Number> &p, const Tile<T> &tile) const
+    {
+        Couple<Number> sums = {0, 0};
+        tile.for_each([&](auto place) {
+            const auto x = tile.at(0, place), g = tile.at(1, place);
+#pragma unroll
+            for (int k = 0; k < place.size; k++)
+                sums = sums + Couple<Number>{g[k], g[k] * ((x[k] - mean) * rstd)};
+        });
+        const Couple<Number> of_run = across_lanes(sums, p.plan.team, Add());
+        if (tile.member() || !tile.has_run())
+            return {};
+        if (p.partial) {
+            partial[0] = of_run.second;
+            partial[p.groups * p.plan.channels] = of_run.first;
+        }
+        return {0, of_run.first * weight, of_run.second * weight};
+    }
+
+    __device__ void finish(const Norm<Number> &p, const Tile<T> &tile, Tally<Number> all) const
+    {
+        const Number drift = all.first * p.share, slope = all.second * p.share * rstd;
+        tile.for_each([&](auto place) {
+            const auto x = tile.at(0, place), g = tile.at(1, place);
+            tile.at(0, place) = x.of([&](int k) { return (g[k] * weight - drift - (x[k] - mean) * slope) * rstd; });
+        });
+    }
+};
+
+/* See across_team. Joining rounds by its order, so all take the first lane's result. */
+template <typename Pass, typename Number>
+__device__ Tally<Number> of_team(Tally<Number> own, int team, unsigned first = 0)
+{
+    const auto join = [](Tally<Number> a, Tally<Number> b) { return Pass::joined(a, b); };
+    own = across_team(own, team, Tally<Number>(), join, first);
+    const int lanes = min(team, WARP);
+    return {0, __shfl_sync(ALL_LANES, own.first, 0, lanes), __shfl_sync(ALL_LANES, own.second, 0, lanes)};
+}
+
+/* Tells the other blocks of the row about this one's piece, and gives the tally of the whole row. */
+template <typename Pass, typename Number>
+__device__ Tally<Number> of_row(const Norm<Number> &p, Exchange<Number> &exchange, int64_t row, unsigned piece,
+                                Tally<Number> own)
+{
+    const Plan &plan = p.plan;
+    const auto count_of = [&](unsigned i) {
+        const auto left = [&](unsigned which) { return plan.column_of(p, min(which * plan.piece_runs, plan.runs)); };
+        return Number(left(i + 1) - left(i));
+    };
+    Tally<Number> dealt = {};
+    if (p.board) {
+        Post<Number> *posts = p.board + row * plan.pieces(), seen;
+        if (threadIdx.x == 0)
+            posts[piece].write(own);
+#pragma unroll 1
+        for (unsigned i = threadIdx.x; i < plan.pieces(); i += blockDim.x) {
+            do
+                seen = posts[i].read();
+            while (seen.is_blank());
+            dealt = Pass::joined(dealt, seen.of(count_of(i)));
+        }
+    } else {
+        exchange.await_others();
+        const Couple<Number> sums = exchange.share({own.first, own.second}, {0, 0});
+        dealt = {count_of(threadIdx.x % MAX_CLUSTER), sums.first, sums.second};
+    }
+    return of_team<Pass>(dealt, p.board ? blockDim.x : MAX_CLUSTER);
+}
+
+template <typename Pass, typename T = typename Pass::Element, typename Number = number_t<T>>
+__global__ void THC_LAUNCH_BOUNDS(MOST_THREADS, 4) normalize_tiles(const __grid_constant__ Norm<Number> p)
+{
+    __shared__ Exchange<Number> exchange;
+    const Plan &plan = p.plan;
+    if (plan.pieces() > 1 && !p.board && p.out)
+        exchange.open();
+    const unsigned part = plan.by_pieces.quotient(blockIdx.x), piece = blockIdx.x - part * plan.pieces();
+    const unsigned runs = min(plan.piece_runs, plan.runs - piece * plan.piece_runs);
+    const int tiles = runs > plan.tile_runs ? int((runs - 1) / plan.tile_runs) + 1 : 1;
+    const int64_t step = int64_t(plan.by_pieces.quotient(gridDim.x)) * plan.tile_rows;
+    await_turn();
+#pragma unroll 1
+    for (int64_t row = int64_t(part) * plan.tile_rows; row < p.rows; row += step) {
+        Tally<Number> tally = {};
+        /* Out to the piece's last tile with the first pass, and back from that with the second. */
+#pragma unroll 1
+        for (int turn = 1 - tiles; turn < (p.out ? tiles : 1); turn++) {
+            const Tile<T> tile(p, plan, row, piece * plan.piece_runs + (tiles - 1 - abs(turn)) * plan.tile_runs);
+            const Pass pass(p, tile);
+#pragma unroll
+            for (int operand = 0; operand < Pass::OPERANDS; operand++)
+                tile.load(operand, operand ? p.gradient : p.values);
+            end_batch();
+            await_batches<0>();
+            __syncthreads();
+            if (turn <= 0)
+                tally = Pass::joined(tally, pass.summarise(p, tile));
+            if (turn == 0 && p.out) {
+                tally = of_team<Pass>(tally, plan.row_team, unsigned(tile.row - row) * plan.row_team);
+                if (plan.pieces() > 1)
+                    tally = of_row<Pass>(p, exchange, row, piece, tally);
+            }
+            if (turn >= 0 && p.out) {
+                /* Fetching the next row ahead pays only backward, and only once the wait for other blocks is over. */
+                for (int operand = 0; operand < Pass::OPERANDS && p.gradient && tiles == 1 && row + step < p.rows;
+                     operand++)
+                    tile.prefetch(operand ? p.gradient : p.values, step * p.length);
+                pass.finish(p, tile, tally);
+                __syncthreads();
+                tile.store(p.out);
+            }
+            if (tiles > 1 || row + step < p.rows)
+                __syncthreads();
+        }
+    }
+}
+
+/* Tiles are small while they are too few for the device, and large where that lets a cluster hold a row. */
+Plan plan_tiles(const th_call *call, const struct th_normalize &p)
+{
+    constexpr int FEWEST_PACKS = 4, THREADS_AT_WORK = 512;
+    const int pack = 16 / int(th_width(p.type)), most_packs = p.gradient ? 8 : 16;
+    const int64_t fair = p.rows * p.length / pack / (THREADS_AT_WORK * multiprocessors(call));
+    int each = max(power_of_two_for(fair, most_packs), FEWEST_PACKS);
+    Plan plan(p, pack, each, MOST_THREADS / 2);
+    for (; each <= most_packs && plan.pieces() > MAX_CLUSTER; each *= 2)
+        if (const Plan larger(p, pack, each, MOST_THREADS); larger.shared_bytes <= most_shared_bytes(call))
+            plan = larger;
+    return plan;
+}
+
+template <typename Number>
+THStatus run(th_call *call, const struct th_normalize &problem, void (*kernel)(Norm<Number>))
+{
+    Norm<Number> p = {problem, plan_tiles(call, problem), 1 / Number(problem.length), nullptr, nullptr};
+    Plan &plan = p.plan;
+    Grid grid = {1, unsigned(plan.tile_rows * plan.row_team), plan.shared_bytes};
+    TH_TRY(allow_shared_bytes(call, kernel, grid.shared_bytes));
+
+    int64_t parts = th_min(th_ceil_div(p.rows, plan.tile_rows), INT32_MAX / plan.pieces());
+    const bool is_shared = plan.pieces() > 1 && p.out;
+    if (is_shared && plan.pieces() <= MAX_CLUSTER && has_hopper_code(call) && parts == p.rows) {
+        grid.cluster = plan.pieces();
+    } else if (is_shared) {
+        if (const THStatus status = normalize_streamed(call, problem); status != TH_UNAVAILABLE)
+            return status;
+        int resident = 0;
+        TH_TRY(THC_STATUS(
+            cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel, int(grid.threads.x), grid.shared_bytes)));
+        resident *= multiprocessors(call);
+        plan.share_among(resident);
+        parts = th_min(parts, resident / plan.pieces());
+        grid.is_cooperative = true;
+        TH_TRY(make_board(call, p.rows * plan.pieces(), &p.board));
+    }
+    grid.blocks.x = unsigned(parts * plan.pieces());
+
+    const int64_t vector_parts = p.rows / p.groups * plan.by_cuts.divisor;
+    if (p.weight_gradient || p.bias_gradient)
+        TH_TRY(th_scratch(call, vector_parts * p.groups * plan.channels, 2 * sizeof(Number), &p.partial));
+    TH_TRY(launch(call, kernel, grid, p));
+    return p.partial ? add_vector_parts(call, p, p.partial, vector_parts) : TH_OK;
+}
+
+} // namespace
+} // namespace thc::planes
+
+THStatus thc::group_norm(th_call *call, const struct th_normalize &problem)
+{
+    using namespace planes;
+    if (problem.length / problem.inner > MOST_CHANNELS)
+        return th_fail(TH_BAD_ARGUMENT, "on a GPU, a group has at most %d channels", MOST_CHANNELS);
+    return with_floating_type(problem.type, [&](auto zero) {
+        using T = decltype(zero);
+        return run(call, problem, problem.gradient ? normalize_tiles<Backward<T>> : normalize_tiles<Forward<T>>);
+    });
+}
