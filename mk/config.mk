@@ -40,7 +40,8 @@ CUDA_LIBS := -L$(CUDA_LIB) -Wl,-rpath,$(CUDA_LIB) -lcudart -Wl,--push-state,--as
 # Before 13.2, the toolkit declares rsqrt otherwise than glibc 2.42 does, which nvcc forgives only in a system header.
 # Kernels are compressed, which makes libTHC a fraction of the size; each file is unpacked when first used.
 # The guard keeps out <cmath>'s special functions, which take an eighth of the time that nvcc spends on headers.
-NVCC_FLAGS := -std=c++17 -O2 -Xfatbin -compress-all $(INCLUDES) $(CUDA_INCLUDES) -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra \
+# -O1 is for the host alone, whose part is only to launch.
+NVCC_FLAGS := -std=c++17 -O1 -Xfatbin -compress-all $(INCLUDES) $(CUDA_INCLUDES) -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra \
 	$(addprefix -Xcompiler ,$(GCC_GLUE_FLAGS)) -D_GLIBCXX_BITS_SPECFUN_H \
 	$(if $(WERROR),-Werror all-warnings -Xcompiler -Werror) \
 	$(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(arch),code=sm_$(arch)) \

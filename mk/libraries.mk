@@ -9,8 +9,7 @@ TH_OBJECTS := $(call objects,,lib/TH/*.c lib/TH/files/*.c lib/TH/group/group.c l
 # nvcc spends a second or two on CUDA's headers, so most files are compiled together with others, in a unit that includes them.
 UNITS := $(wildcard lib/THC/kernels/units/*.cu)
 IN_UNITS := $(shell sed -n 's|^.include "\(.*\)"|lib/\1|p' $(UNITS))
-KERNELS := $(UNITS) $(filter-out $(IN_UNITS),$(wildcard lib/THC/kernels/*.cu)) \
-	$(foreach type,$(TYPES),$(addprefix $(type)/,$(wildcard lib/THC/kernels/generic/*.cu)))
+KERNELS := $(UNITS) $(filter-out $(IN_UNITS),$(wildcard lib/THC/kernels/*.cu))
 THC_OBJECTS := $(KERNELS:%=$(KERNEL_OBJ)/%.o) $(OBJ)/THC/functions.o $(OBJ)/THC/embedded.c.o
 THC_FLAVOUR := $(OBJ)/lib/flavour/THC.c.o
 
@@ -54,13 +53,8 @@ $(eval $(call precompile,TH,THC/generic/generic.h,$$(TH_GENERIC_FLAGS),$(call ob
 $(eval $(call precompile,THC,THC/generic/generic.h,$$(THC_GENERIC_FLAGS),$(call objects,THC/,$(THC_GENERIC))))
 
 $(KERNEL_OBJ)/lib/%.cu.o: lib/%.cu
-	$(call compile,$(NVCC) $(NVCC_FLAGS),$<)
+	$(call compile,$(NVCC) $(NVCC_FLAGS) -Xcompiler -fno-exceptions,$<)
 $(KERNEL_OBJ)/lib/THC/kernels/units/basics.cu.o: NVCC_FLAGS += -DTHC_PTX_ARCH=$(lastword $(CUDA_ARCH))
-define generic_kernel_rule
-$(KERNEL_OBJ)/$(1)/lib/%.cu.o: lib/%.cu
-	$$(call compile,$$(NVCC) $$(NVCC_FLAGS) -DTHC_KERNEL_TYPE=$(1),$$<)
-endef
-$(foreach type,$(TYPES),$(eval $(call generic_kernel_rule,$(type))))
 
 # What generated kernels include, as text in the library. They get the other headers that those name as empty ones.
 EMBEDDED := $(wildcard lib/THC/kernels/chain_*.cuh lib/core/formulas/arithmetic*.h) \

@@ -11,7 +11,7 @@ namespace thc
 namespace
 {
 
-constexpr int THREADS = 256, WARPS = THREADS / WARP;
+constexpr int PART_THREADS = 256, WARPS = PART_THREADS / WARP;
 constexpr int TILE = WARP * WARP, PART = WARPS * TILE;
 
 /* The tally saves the bits of the first parts, so that compaction need not read those flags again. This many take
@@ -94,9 +94,9 @@ struct Flags {
     }
 };
 
-using PartScan = cub::BlockScan<int, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
+using PartScan = cub::BlockScan<int, PART_THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
 
-__global__ void THC_LAUNCH_BOUNDS(THREADS, 6)
+__global__ void THC_LAUNCH_BOUNDS(PART_THREADS, 6)
     tally_parts(const __grid_constant__ Flags flags, const th_flag_counts counts, int64_t *total)
 {
     await_turn();
@@ -104,12 +104,12 @@ __global__ void THC_LAUNCH_BOUNDS(THREADS, 6)
     const int64_t part = blockIdx.x;
     const uint32_t bits = flags.bits(part * WARPS + threadIdx.x / WARP);
     if (part < SAVED_PARTS)
-        counts.bits[part * THREADS + threadIdx.x] = bits;
+        counts.bits[part * PART_THREADS + threadIdx.x] = bits;
     int running;
     PartScan(storage).InclusiveSum(__popc(bits), running);
-    if (threadIdx.x == THREADS - 1)
+    if (threadIdx.x == PART_THREADS - 1)
         counts.ends[part] = running;
-    if (threadIdx.x == THREADS - 1 && counts.parts == 1)
+    if (threadIdx.x == PART_THREADS - 1 && counts.parts == 1)
         *total = running;
 }
 
@@ -155,7 +155,7 @@ struct Move {
     __device__ void operator()(const Found &part) const
     {
         constexpr int BATCH = 8;
-        for (int first = threadIdx.x; first < part.count; first += THREADS * BATCH) {
+        for (int first = threadIdx.x; first < part.count; first += PART_THREADS * BATCH) {
             Word batch[BATCH];
             const auto address = [&](int i, bool of_spread) {
                 if (!of_spread)
@@ -167,12 +167,12 @@ struct Move {
             };
 #pragma unroll
             for (int i = 0; i < BATCH; i++)
-                if (first + i * THREADS < part.count)
-                    batch[i] = *address(first + i * THREADS, ACTION == TH_PACK);
+                if (first + i * PART_THREADS < part.count)
+                    batch[i] = *address(first + i * PART_THREADS, ACTION == TH_PACK);
 #pragma unroll
             for (int i = 0; i < BATCH; i++)
-                if (first + i * THREADS < part.count)
-                    *address(first + i * THREADS, ACTION == TH_UNPACK) = batch[i];
+                if (first + i * PART_THREADS < part.count)
+                    *address(first + i * PART_THREADS, ACTION == TH_UNPACK) = batch[i];
         }
     }
 };
@@ -186,14 +186,14 @@ struct Coordinates {
         /* The pairs of a matrix go as one store, so that a warp writes whole sectors. */
         if (shape.rank == 2 && shape.narrow && down == 2 && along == 1 && is_aligned(rows, sizeof(longlong2))) {
             const Divider columns = shape.dim[0].divider;
-            for (int i = threadIdx.x; i < part.count; i += THREADS) {
+            for (int i = threadIdx.x; i < part.count; i += PART_THREADS) {
                 const uint32_t element = uint32_t(part.first_element) + part.found[i], row = columns.quotient(element);
                 reinterpret_cast<longlong2 *>(rows)[part.first_place + i] = {row + base,
                                                                              element - row * columns.divisor + base};
             }
             return;
         }
-        for (int i = threadIdx.x; i < part.count; i += THREADS) {
+        for (int i = threadIdx.x; i < part.count; i += PART_THREADS) {
             int64_t *row = rows + (part.first_place + i) * down, rest = part.first_element + part.found[i];
             for (int d = 0; d < shape.rank - 1; d++) {
                 const auto &dim = shape.dim[d];
@@ -209,7 +209,7 @@ struct Coordinates {
 /* Lists the set flags of a part in shared memory, so that all threads share the work evenly however sparse they are.
  * The last parts go first, while the cache still has them from the tally. */
 template <typename Action>
-__global__ void THC_LAUNCH_BOUNDS(THREADS, 6)
+__global__ void THC_LAUNCH_BOUNDS(PART_THREADS, 6)
     compact_parts(const __grid_constant__ Flags flags, const th_flag_counts counts,
                   const __grid_constant__ Action action)
 {
@@ -217,8 +217,8 @@ __global__ void THC_LAUNCH_BOUNDS(THREADS, 6)
     __shared__ PartScan::TempStorage storage;
     __shared__ uint16_t found[PART];
     const int64_t part = gridDim.x - 1 - blockIdx.x, first_place = part > 0 ? counts.ends[part - 1] : 0;
-    uint32_t bits =
-        part < SAVED_PARTS ? counts.bits[part * THREADS + threadIdx.x] : flags.bits(part * WARPS + threadIdx.x / WARP);
+    uint32_t bits = part < SAVED_PARTS ? counts.bits[part * PART_THREADS + threadIdx.x]
+                                       : flags.bits(part * WARPS + threadIdx.x / WARP);
     int place, count;
     PartScan(storage).ExclusiveSum(__popc(bits), place, count);
     for (; bits != 0; bits &= bits - 1)
@@ -238,7 +238,7 @@ th_loop row_major(const th_view &view)
 template <typename Action>
 THStatus compact(th_call *call, const struct th_compact &problem, const Action &action)
 {
-    return launch(call, compact_parts<Action>, {unsigned(problem.counts.parts), THREADS},
+    return launch(call, compact_parts<Action>, {unsigned(problem.counts.parts), PART_THREADS},
                   Flags(problem.flags, row_major(problem.flags)), problem.counts, action);
 }
 
@@ -266,10 +266,10 @@ THStatus th_cuda_tally(th_call *call, const struct th_tally *problem)
     th_flag_counts &counts = *problem->counts;
     counts.parts = th_ceil_div(flags.count, PART);
     TH_TRY(th_scratch(call, counts.parts, sizeof *counts.ends, &counts.ends));
-    TH_TRY(th_scratch(call, th_min(counts.parts, SAVED_PARTS) * THREADS, sizeof *counts.bits, &counts.bits));
+    TH_TRY(th_scratch(call, th_min(counts.parts, SAVED_PARTS) * PART_THREADS, sizeof *counts.bits, &counts.bits));
     int64_t *total = nullptr;
     TH_TRY(th_result_scratch(call, &total));
-    TH_TRY(launch(call, tally_parts, {unsigned(counts.parts), THREADS}, flags, counts, total));
+    TH_TRY(launch(call, tally_parts, {unsigned(counts.parts), PART_THREADS}, flags, counts, total));
     if (counts.parts > 1)
         TH_TRY(launch(call, sum_parts, {1, SUM_THREADS}, counts, total));
     return th_download(call, &counts.count, total, sizeof counts.count);

@@ -11,8 +11,8 @@
 #include "core/base/copy.h"
 #include "core/ops/scan.h"
 
-using namespace thc;
-
+namespace thc
+{
 namespace
 {
 
@@ -402,9 +402,11 @@ int innermost_dim(const th_view &view)
 }
 
 } // namespace
+} // namespace thc
 
 THStatus th_cuda_scan(th_call *call, const th_scan *given)
 {
+    using namespace thc;
     /* The kernels would scatter single elements, where a copy transposes tiles. Long slices leave that to few
      * blocks. */
     const int64_t count_worth_a_copy = given->input->shape.size[given->dim] >= 512 ? 1 << 16 : 1 << 18;

@@ -1,18 +1,16 @@
-/* For the type THC_KERNEL_TYPE: an elementwise kernel for each row of pointwise.def, and a tiled kernel for them all.
- */
-#include "THC/kernels/mixed.cuh"
-#include "THC/kernels/quick.cuh"
-#include "core/formulas/arithmetic.h"
-#include "core/ops/gated.h"
-
-#define Real THC_KERNEL_TYPE
+/* For the type Real: an elementwise kernel for each row of pointwise.def, and a tiled kernel for them all. */
+#define OF_TYPE TYPED(maps)
 #if IS_NARROW
 #define COMPUTED(name) name##_Float
 #else
 #define COMPUTED(name) TYPED(name)
 #endif
 
+THStatus COMPUTED(th_cuda_map_in_tiles)(th_call *call, const th_map *problem);
+
 namespace
+{
+namespace OF_TYPE
 {
 
 using real = TH_KERNEL_ELEMENT_OF(Real);
@@ -74,20 +72,8 @@ struct AnyOp {
     }
 };
 
-} // namespace
-
-THStatus COMPUTED(th_cuda_map_in_tiles)(th_call *call, const th_map *problem);
-
-#if !IS_NARROW
-THStatus TYPED(th_cuda_map_in_tiles)(th_call *call, const th_map *problem)
-{
-    const AnyOp op = {problem->formula.op, TYPED(th_scalars_of)(&problem->formula)};
-    return thc::launch_in_tiles(call, problem->loop, thc::Mixed<real, AnyOp>{problem->type, op});
-}
-#endif
-
 template <th_op OP, typename Op>
-static THStatus run(th_call *call, const th_map *problem)
+THStatus run(th_call *call, const th_map *problem)
 {
     if constexpr (!is_slow<OP>)
         if (!th_mixes_types(problem) && thc::suits_packs(problem->loop, thc::pack_size<Op>))
@@ -95,23 +81,7 @@ static THStatus run(th_call *call, const th_map *problem)
     return COMPUTED(th_cuda_map_in_tiles)(call, problem);
 }
 
-/* The loop must need no halving. */
-THStatus TYPED(th_cuda_map)(th_call *call, const th_map *problem)
-{
-    switch (problem->formula.op) {
-#define POINTWISE(name, form, types, value) \
-    TH_IF_##types(case TH_OP_##name : return run<TH_OP_##name, Op_##name>(call, problem);)
-#include "core/formulas/pointwise.def"
-#undef POINTWISE
-    default:
-        return th_fail(TH_BAD_ARGUMENT, "this op does not take %s", th_type_name(TYPE));
-    }
-}
-
 #if IS_FLOATING
-namespace
-{
-
 /* From a gradient, a gate and what that multiplies. */
 template <typename Forward, typename Backward>
 struct Gradients : Backward {
@@ -123,12 +93,39 @@ struct Gradients : Backward {
         }
     } second;
 };
+#endif
 
+} // namespace OF_TYPE
 } // namespace
 
+#if !IS_NARROW
+THStatus TYPED(th_cuda_map_in_tiles)(th_call *call, const th_map *problem)
+{
+    using namespace OF_TYPE;
+    const AnyOp op = {problem->formula.op, TYPED(th_scalars_of)(&problem->formula)};
+    return thc::launch_in_tiles(call, problem->loop, thc::Mixed<real, AnyOp>{problem->type, op});
+}
+#endif
+
+/* The loop must need no halving. */
+THStatus TYPED(th_cuda_map)(th_call *call, const th_map *problem)
+{
+    using namespace OF_TYPE;
+    switch (problem->formula.op) {
+#define POINTWISE(name, form, types, value) \
+    TH_IF_##types(case TH_OP_##name : return run<TH_OP_##name, Op_##name>(call, problem);)
+#include "core/formulas/pointwise.def"
+#undef POINTWISE
+    default:
+        return th_fail(TH_BAD_ARGUMENT, "this op does not take %s", th_type_name(TYPE));
+    }
+}
+
+#if IS_FLOATING
 /* The loop must suit packs, and so must the second output in the first's place. */
 THStatus TYPED(th_cuda_gated)(th_call *call, const th_gated *problem)
 {
+    using namespace OF_TYPE;
 #define RUN_IF_OP(forward, backward)                                \
     if (problem->at_t.formula.op == TH_OP_##forward)                \
         return thc::launch_elementwise(call, problem->at_gate.loop, \
@@ -137,3 +134,8 @@ THStatus TYPED(th_cuda_gated)(th_call *call, const th_gated *problem)
     return th_fail(TH_BAD_ARGUMENT, "this op has no gate");
 }
 #endif
+
+#undef RUN_IF_OP
+#undef COMPUTED
+#undef OF_TYPE
+#undef Real

@@ -1,0 +1,3 @@
+#include "THC/kernels/mask.cu"
+#include "THC/kernels/scan.cu"
+#include "THC/kernels/softmax.cu"
