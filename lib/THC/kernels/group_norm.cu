@@ -197,7 +197,7 @@ __global__ void THC_LAUNCH_BOUNDS(MOST_THREADS, 4) normalize_tiles(const __grid_
             const Pass pass(p, tile);
 #pragma unroll
             for (int operand = 0; operand < Pass::OPERANDS; operand++)
-                tile.load(operand, operand ? p.gradient : p.values);
+                tile.load(operand, operand ? p.gradient : p.values, p.rows * p.length);
             end_batch();
             await_batches<0>();
             __syncthreads();

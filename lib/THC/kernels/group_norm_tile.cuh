@@ -113,10 +113,13 @@ struct Tile {
         divide(run_begin, run_end, true, member(), plan->team, member(), body);
     }
 
-    __device__ void load(int operand, const void *array) const
+    /* A single element would hold up the copies behind it, so the packs at the ends come whole, if they are the
+     * array's. */
+    __device__ void load(int operand, const void *array, int64_t count) const
     {
         const T *from = settled(static_cast<const T *>(array) + origin);
-        for_each_moved([&](auto place) { begin_copy(&at(operand, place), place.in(from)); });
+        const unsigned last = unsigned(th_min((end + N - 1) / N * N, count - origin));
+        for_each_moved(begin / N * N, last, [&](auto place) { begin_copy(&at(operand, place), place.in(from)); });
     }
 
     /* The same columns, that many elements later. */
@@ -131,16 +134,16 @@ struct Tile {
     __device__ void store(void *array) const
     {
         T *to = settled(static_cast<T *>(array) + origin);
-        for_each_moved([&](auto place) { at(0, place).store(to + place.at); });
+        for_each_moved(begin, end, [&](auto place) { at(0, place).store(to + place.at); });
     }
 
 private:
     template <typename Body>
-    __device__ void for_each_moved(Body body) const
+    __device__ void for_each_moved(unsigned first, unsigned last, Body body) const
     {
-        const unsigned skipped = (begin + N - 1) / N; /* a warp's packs fill whole lines */
+        const unsigned skipped = (first + N - 1) / N; /* a warp's packs fill whole lines */
         const unsigned first_pack = threadIdx.x - skipped + (threadIdx.x < skipped ? blockDim.x : 0);
-        divide(begin, end, plan->is_aligned, threadIdx.x, blockDim.x, first_pack, body);
+        divide(first, last, plan->is_aligned, threadIdx.x, blockDim.x, first_pack, body);
     }
 
     /* Whole packs in the middle, and single elements at the ends. */
