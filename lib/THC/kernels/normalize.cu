@@ -11,6 +11,9 @@ namespace
 
 constexpr int MAX_FORWARD_TEAM = 1024;
 
+/* The registers hold four such teams of narrow elements. */
+constexpr int MAX_PACKED_TEAM = 320;
+
 /* It is exact for a constant, without the registers that a division takes. */
 template <typename Number>
 __device__ Number mean_of(Number sum, int count, double share)
@@ -116,7 +119,7 @@ enum Rows {
 /* The usual rows, in fewer instructions and registers. One pack for each thread suits few rows, where the time is one
  * of waiting, so all its loads go out together. */
 template <typename T, typename U, int N, int PACKS, Rows KIND = PLAIN>
-__global__ void THC_LAUNCH_BOUNDS(PACKS > 1 ? THREADS : MAX_FORWARD_TEAM, PACKS == 1 ? 1 : 4 + is_narrow<T>)
+__global__ void THC_LAUNCH_BOUNDS(PACKS > 1 ? MAX_PACKED_TEAM : MAX_FORWARD_TEAM, PACKS == 1 ? 1 : 3 + is_narrow<T>)
     packed_rows(const __grid_constant__ struct th_normalize p, const __grid_constant__ Plan plan)
 {
     using Number = number_t<T>;
@@ -213,7 +216,7 @@ __global__ void THC_LAUNCH_BOUNDS(PACKS > 1 ? THREADS : MAX_FORWARD_TEAM, PACKS 
 template <typename T, typename U, int N>
 THStatus run_forward(th_call *call, struct th_normalize p, Pack<T, N>, U)
 {
-    Plan plan(call, p, N, HELD<N>, {MAX_FORWARD_TEAM, THREADS, 8});
+    Plan plan(call, p, N, HELD<N>, {MAX_FORWARD_TEAM, MAX_PACKED_TEAM, 8});
     [[maybe_unused]] const bool has_plain_vectors = p.groups == 1 && p.vector_type == p.type;
     if constexpr (N > 1) {
         const bool is_plain = p.length % N == 0 && has_plain_vectors;
@@ -222,7 +225,7 @@ THStatus run_forward(th_call *call, struct th_normalize p, Pack<T, N>, U)
             const Plan few(call, p, N, 1, {MAX_FORWARD_TEAM, MAX_FORWARD_TEAM, 8});
             return launch(call, packed_rows<T, U, N, 1>, few.grid(), p, few);
         }
-        const bool is_held = (plan.pieces == 1 || plan.is_clustered) && plan.team <= THREADS;
+        const bool is_held = (plan.pieces == 1 || plan.is_clustered) && plan.team <= MAX_PACKED_TEAM;
         if (is_held && is_plain && !plan.is_clustered)
             return launch(call, packed_rows<T, U, N, HELD<N>>, plan.grid(), p, plan);
         if constexpr (std::is_same_v<T, U>)
@@ -231,7 +234,7 @@ THStatus run_forward(th_call *call, struct th_normalize p, Pack<T, N>, U)
     }
     TH_TRY(skew_vectors(call, p, plan, N));
     if constexpr (N > 1 && std::is_same_v<T, U>)
-        if (has_plain_vectors && p.length % N && !p.addend && plan.pieces == 1 && plan.team <= THREADS)
+        if (has_plain_vectors && p.length % N && !p.addend && plan.pieces == 1 && plan.team <= MAX_PACKED_TEAM)
             return launch(call, packed_rows<T, U, N, HELD<N>, ODD>, plan.grid(), p, plan);
     return run_phases<number_t<T>>(call, p, plan, [&](Phase phase, auto *summaries) {
         return launch(call, forward_rows<T, U, N>, plan.grid(), p, plan, phase, summaries);

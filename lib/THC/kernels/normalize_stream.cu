@@ -329,7 +329,7 @@ THStatus run_either(th_call *call, const struct th_normalize &p)
 bool suits(const struct th_normalize &p)
 {
     const int pack = 16 / int(th_width(p.type));
-    const int most_held = p.gradient ? 768 : p.length % pack ? 1024 : 4096;
+    const int most_held = p.gradient ? 768 : p.length % pack ? 1280 : 5120;
     const bool is_long = th_ceil_div(p.length, pack) > most_held;
     const bool has_plain_vectors = p.groups == 1 && p.inner == 1 && p.vector_type == p.type;
     const bool has_wide_planes =
