@@ -135,7 +135,7 @@ TYPED_TEST(norms_take_rows_that_fill_a_cluster)
 /* With a million elements, a GPU loads rows of odd lengths in packs. */
 TYPED_TEST(norms_take_many_rows_of_any_alignment)
 {
-    const int64_t lengths[] = {131, 1001, 20481, 64, 768};
+    const int64_t lengths[] = {131, 1001, 10239, 20481, 64, 768, 10240};
     for (int i = 0; i < TH_COUNT_OF(lengths); i++)
         TYPED(check_norm)(SHAPE(on_cuda() ? 1200000 / lengths[i] : 3, lengths[i]), LAYERS, DENSE, DENSE, false);
 }
@@ -145,7 +145,7 @@ TYPED_TEST(norms_take_many_rows_of_any_alignment)
 TYPED_TEST(norms_take_a_stream_of_long_rows)
 {
     const int64_t pack = 16 / sizeof(real);
-    const int64_t lengths[] = {1025 * pack + 3, 1793 * pack + 2, 4098 * pack, 4099 * pack, 120000 * pack};
+    const int64_t lengths[] = {1281 * pack + 3, 1793 * pack + 2, 5122 * pack, 5123 * pack, 120000 * pack};
     for (int i = 0; i < (on_cuda() && !IS_TYPE(Double) ? TH_COUNT_OF(lengths) : 1); i++) {
         const int64_t rows = on_cuda() ? 4 * (132 / th_ceil_div(lengths[i], 1792 * pack)) + 1 : 2;
         TYPED(check_norm)(SHAPE(rows, lengths[i]), i == 1 ? RMS : LAYERS, DENSE, DENSE, i == 2);
@@ -267,7 +267,8 @@ TYPED_TEST(group_norm_takes_channels_of_any_size)
 {
     const shape shapes[] = {SHAPE(3, 32),      SHAPE(3, 6, 8),      SHAPE(2, 4, 7, 7),  SHAPE(2, 6, 1000),
                             SHAPE(1, 6, 3001), SHAPE(1, 6, 11000),  SHAPE(3, 64, 7, 7), SHAPE(2, 16, 9),
-                            SHAPE(2, 8, 3),    SHAPE(3, 6, 16, 16), SHAPE(5, 10, 48),   SHAPE(2, 4, 4099)};
+                            SHAPE(2, 8, 3),    SHAPE(3, 6, 16, 16), SHAPE(5, 10, 48),   SHAPE(2, 4, 4099),
+                            SHAPE(2, 3000, 5)};
     for (int i = 0; i < TH_COUNT_OF(shapes); i++) {
         TYPED(check_norm)(shapes[i], 2, DENSE, DENSE, false);
         TYPED(check_norm)(shapes[i], 2, i % 2 ? OFFSET : DENSE, i % 2 ? DENSE : OFFSET, true);
@@ -317,7 +318,7 @@ TYPED_TEST(norms_keep_constant_rows_exact_and_infinities_in_their_rows)
  * block's sums look before they are posted. */
 TYPED_TEST(a_stream_of_long_rows_keeps_nans_in_their_rows)
 {
-    const int64_t rows = on_cuda() ? 530 : 3, length = 1025 * 16 / sizeof(real) + 3;
+    const int64_t rows = on_cuda() ? 530 : 3, length = 1281 * 16 / sizeof(real) + 3;
     Tensor *x = POISONED(SHAPE(rows, length), DENSE), *y = EMPTY(), *slopes = EMPTY();
     Wide *mean = empty_tensor(WIDE_KIND), *rstd = empty_tensor(WIDE_KIND);
     real ones;

@@ -30,7 +30,7 @@ struct Run {
 
     __device__ Run(const Norm<Number> &problem, const Tile<T> &tile)
         : p(problem), sample(tile.row / p.groups),
-          channel((tile.row - sample * p.groups) * p.plan.channels + p.plan.by_cuts.quotient(tile.run))
+          channel((tile.row - sample * p.groups) * p.plan.channels + p.plan.by_cuts.quotient(tile.run) * p.plan.span)
     {
     }
 
@@ -45,13 +45,19 @@ struct Forward {
     using Element = T;
     using Number = number_t<T>;
     static constexpr int OPERANDS = 1;
-    Number weight, bias;
+    int64_t channel;
+    Couple<Number> first;
 
     __device__ Forward(const Norm<Number> &p, const Tile<T> &tile)
+        : channel(Run<T>(p, tile).channel), first(terms(p, tile, 0))
     {
-        const Run<T> run(p, tile);
-        weight = run.read(tile, p.weight, run.channel, 1);
-        bias = run.read(tile, p.bias, run.channel, Number(-0.0));
+    }
+
+    /* The weight and bias of one of the run's planes. */
+    __device__ Couple<Number> terms(const Norm<Number> &p, const Tile<T> &tile, int plane) const
+    {
+        return {Run<T>::read(tile, p.weight, channel + plane, 1),
+                Run<T>::read(tile, p.bias, channel + plane, Number(-0.0))};
     }
 
     __device__ static Tally<Number> joined(Tally<Number> a, Tally<Number> b) { return Tally<Number>::pooled(a, b); }
@@ -79,10 +85,17 @@ struct Forward {
         const Number mean = all.first, rstd = rsqrt(all.second * p.share + Number(p.eps));
         if (tile.run == 0 && tile.member() == 0 && tile.has_run())
             write_statistics(p, tile.row, mean, rstd);
-        tile.for_each([&](auto place) {
-            const auto x = tile.at(0, place);
-            tile.at(0, place) = x.of([&](int k) { return (x[k] - mean) * rstd * weight + bias; });
-        });
+        Couple<Number> next = first;
+#pragma unroll 1
+        for (int plane = 0; plane < p.plan.span && tile.has_run(); plane++) {
+            const Number weight = next.first, bias = next.second;
+            if (plane + 1 < p.plan.span)
+                next = terms(p, tile, plane + 1);
+            tile.for_each_from(tile.run_begin + plane * unsigned(p.inner), p.inner, [&](auto place) {
+                const auto x = tile.at(0, place);
+                tile.at(0, place) = x.of([&](int k) { return (x[k] - mean) * rstd * weight + bias; });
+            });
+        }
     }
 };
 
@@ -152,7 +165,7 @@ __device__ Tally<Number> of_row(const Norm<Number> &p, Exchange<Number> &exchang
 {
     const Plan &plan = p.plan;
     const auto count_of = [&](unsigned i) {
-        const auto left = [&](unsigned which) { return plan.column_of(p, min(which * plan.piece_runs, plan.runs)); };
+        const auto left = [&](unsigned which) { return plan.column_of(min(which * plan.piece_runs, plan.runs)); };
         return Number(left(i + 1) - left(i));
     };
     Tally<Number> dealt = {};

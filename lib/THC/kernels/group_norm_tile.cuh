@@ -22,20 +22,27 @@ struct Plan {
     unsigned run_length, runs, tile_runs, piece_runs, channels; /* `runs` and `channels` are a row's */
     unsigned room, shared_bytes;                                /* for an operand, and for all */
     Divider by_cuts, by_team, by_row_team, by_pieces;
+    int span;        /* forward, a thread takes that many small planes as its run */
+    int64_t stretch; /* their elements, which are cut into runs */
     bool is_aligned;
 
     /* A thread gets about `each` packs of `pack` elements. */
     Plan(const struct th_normalize &p, int pack, int each, int threads)
     {
+        channels = unsigned(p.length / p.inner);
+        span = p.gradient ? 1 : int(th_max(each * pack / p.inner, 1));
+        while (channels % span)
+            span--;
+        stretch = p.inner * span;
+
         /* Smaller teams can come nearer to the number of threads that a plane needs. */
-        const int64_t packs = th_ceil_div(p.inner, pack), needed = th_ceil_div(packs, each);
+        const int64_t packs = th_ceil_div(stretch, pack), needed = th_ceil_div(packs, each);
         team = power_of_two_for(needed, WARP);
         while (team > 4 && th_ceil_div(needed, team) * team > needed + needed / 4)
             team /= 2;
-        run_length = unsigned(th_min(th_ceil_div(packs, th_ceil_div(needed, team) * team) * team * pack, p.inner));
-        by_cuts = Divider(th_ceil_div(p.inner, run_length));
-        channels = unsigned(p.length / p.inner);
-        runs = channels * by_cuts.divisor;
+        run_length = unsigned(th_min(th_ceil_div(packs, th_ceil_div(needed, team) * team) * team * pack, stretch));
+        by_cuts = Divider(th_ceil_div(stretch, run_length));
+        runs = channels / span * by_cuts.divisor;
 
         const int64_t tiles = th_ceil_div(runs, threads / team);
         tile_runs = unsigned(th_ceil_div(runs, tiles));
@@ -59,10 +66,10 @@ struct Plan {
     __host__ __device__ unsigned pieces() const { return by_pieces.divisor; }
 
     /* Where a run begins in its row, or for the one after the last, the row's end. */
-    __device__ int64_t column_of(const struct th_normalize &p, unsigned run) const
+    __device__ int64_t column_of(unsigned run) const
     {
-        const unsigned channel = by_cuts.quotient(run);
-        return channel * p.inner + int64_t(run - channel * by_cuts.divisor) * run_length;
+        const unsigned whole = by_cuts.quotient(run);
+        return whole * stretch + int64_t(run - whole * by_cuts.divisor) * run_length;
     }
 };
 
@@ -78,8 +85,8 @@ struct Tile {
     {
         const unsigned index = of.by_row_team.quotient(threadIdx.x);
         const unsigned last_run = min(first_run + of.tile_runs, of.runs);
-        const int64_t left = of.column_of(p, first_run), start = first_row * p.length + left;
-        const auto offset = [&](unsigned which) { return unsigned(of.column_of(p, which)) - unsigned(left); };
+        const int64_t left = of.column_of(first_run), start = first_row * p.length + left;
+        const auto offset = [&](unsigned which) { return unsigned(of.column_of(which)) - unsigned(left); };
         const unsigned length = offset(last_run);
         begin = unsigned(start) % (LINE * N);
         end = begin + length * unsigned(th_min(p.rows - first_row, of.tile_rows));
@@ -111,6 +118,13 @@ struct Tile {
     __device__ void for_each(Body body) const
     {
         divide(run_begin, run_end, true, member(), plan->team, member(), body);
+    }
+
+    /* The same for the elements from `first` that are in the run. */
+    template <typename Body>
+    __device__ void for_each_from(unsigned first, int64_t count, Body body) const
+    {
+        divide(first, first + unsigned(th_min(run_end - first, count)), true, member(), plan->team, member(), body);
     }
 
     /* A single element would hold up the copies behind it, so the packs at the ends come whole, if they are the
