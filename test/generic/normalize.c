@@ -335,7 +335,23 @@ TYPED_TEST(a_stream_of_long_rows_keeps_nans_in_their_rows)
     ASSERT_VALUES(slopes, want, rows * length, EXACT);
 }
 
-/* The same where planes lie in shared memory, in one block or in blocks that post their sums. */
+/* On a GPU, a thread sums up to 128 elements around its first. */
+TYPED_TEST(group_norm_is_accurate_where_a_plane_begins_with_an_outlier)
+{
+    const int64_t rows = on_cuda() ? 70000 : 3, length = 256 / sizeof(real);
+    Tensor *x = POISONED(SHAPE(rows, 1, length), DENSE), *y = EMPTY();
+    Wide *rstd = empty_tensor(WIDE_KIND);
+    CALL(fill, x, REAL(0.1));
+    CALL(fill, OWN(CALL(newSelect, x, 2, 0)), REAL(1000));
+    const value *first = VALUES_OF(OWN(CALL(newSelect, x, 0, 0)));
+    value *want = test_alloc(rows, sizeof *want);
+    for (int64_t i = 0; i < rows; i++)
+        want[i] = length / sqrtl(length - 1) / (first[0] - first[1]);
+    CALL(groupNorm, y, NULL, rstd, x, NULL, NULL, 1, 0);
+    ASSERT_VALUES(rstd, want, rows, WITHIN(IS_NARROW ? 2048 : 16, 0));
+}
+
+/* On a GPU, planes lie side by side in shared memory, in one block or in blocks that post their sums. */
 TYPED_TEST(group_norm_keeps_nans_in_their_rows)
 {
     const int64_t inners[] = {49, on_cuda() ? 100001 : 1001};

@@ -6,8 +6,7 @@
 namespace thc
 {
 
-/* A thread's share of an operand's next row, on its way. Packs come to shared memory, and single elements to the cache.
- */
+/* A thread's share of a row that it asks for early. Packs come to shared memory; rows without any, to the cache. */
 template <typename T, int N, int PACKS>
 struct Early {
     using Own = Share<N, PACKS>;

@@ -21,7 +21,7 @@ struct Norm : th_normalize {
     Number *partial;     /* [batch x cuts x 2 x channels], the runs' part of the vectors' gradients, or NULL */
 };
 
-/* What a thread knows of its run. It asks while the tile is on its way. */
+/* Where a thread's run lies in the batch. A pass reads its numbers first, or they would wait behind the tile. */
 template <typename T>
 struct Run {
     using Number = number_t<T>;
@@ -62,13 +62,22 @@ struct Forward {
 
     __device__ static Tally<Number> joined(Tally<Number> a, Tally<Number> b) { return Tally<Number>::pooled(a, b); }
 
+    /* Wide types would show what an outlier as the centre cancels, so they go round again with the thread's mean. */
     __device__ Tally<Number> summarise(const Norm<Number> &, const Tile<T> &tile) const
+    {
+        const Tally<Number> rough = around(tile, [](Number element) { return element; });
+        return is_narrow<T> ? rough : around(tile, [&](Number) { return rough.first; });
+    }
+
+    /* choose(the thread's first element) is the centre. */
+    template <typename Choose>
+    __device__ static Tally<Number> around(const Tile<T> &tile, Choose choose)
     {
         Number centre = 0, sum = 0, squares = 0;
         int count = 0;
         tile.for_each([&](auto place) {
             const auto x = tile.at(0, place);
-            centre = count ? centre : x[0];
+            centre = count ? centre : choose(x[0]);
             count += place.size;
 #pragma unroll
             for (int k = 0; k < place.size; k++) {

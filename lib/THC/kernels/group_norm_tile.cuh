@@ -1,7 +1,6 @@
-/* How group norm divides its rows. A channel's plane is cut into runs, and a team of lanes takes a run, so each thread
- * has one weight. A block holds a tile in shared memory, where a run may begin anywhere: some whole rows, or some runs
- * of one. The blocks that share a row each take a piece of it, which is one tile unless the device cannot hold the row.
- */
+/* How group norm divides its rows. A channel's plane is cut into runs, and a team of lanes takes a run. A block holds a
+ * tile in shared memory, where a run may begin anywhere: some whole rows, or some runs of one. The blocks that share a
+ * row each take a piece of it, which is one tile unless the device cannot hold the row. */
 #pragma once
 
 #include "THC/kernels/cluster.cuh"
@@ -73,7 +72,7 @@ struct Plan {
     }
 };
 
-/* Places count elements from the cache line in which the tile begins. */
+/* A place is a count of elements from the cache line in which the tile begins. */
 template <typename T>
 struct Tile {
     static constexpr unsigned N = Pack<T>::size;
@@ -127,8 +126,7 @@ struct Tile {
         divide(first, first + unsigned(th_min(run_end - first, count)), true, member(), plan->team, member(), body);
     }
 
-    /* A single element would hold up the copies behind it, so the packs at the ends come whole, if they are the
-     * array's. */
+    /* The packs at the ends come whole where the array has them: a single element would hold up the later copies. */
     __device__ void load(int operand, const void *array, int64_t count) const
     {
         const T *from = settled(static_cast<const T *>(array) + origin);

@@ -44,8 +44,8 @@ __device__ void add_teams(const Piece<T, N, PACKS> &piece, const Sums &sums, int
 template <int PACKS>
 constexpr int RESIDENT = PACKS == 2 ? 512 : 384;
 
-/* A thread stays with its columns for many rows, and keeps their part of the vectors' gradients in
- * registers. That leaves room for few threads, so each asks for its next row early. */
+/* A thread stays with its columns for many rows, and keeps their part of the vectors' gradients in registers. That
+ * leaves room for few threads, so each asks for its next row early. */
 template <typename T, typename U, int N, int PACKS>
 __global__ __launch_bounds__(RESIDENT<PACKS>) void backward_rows(const __grid_constant__ struct th_normalize p,
                                                                  const __grid_constant__ Plan plan, Phase phase,

@@ -12,7 +12,7 @@ template <typename Number>
 struct Tally {
     Number count, first, second;
 
-    /* From the sums of the deviations from one of these few elements, which cannot cancel by much. */
+    /* From the sums of a few deviations from one of their elements or from their mean, which cannot cancel by much. */
     __device__ static Tally around(Number centre, int count, Number deviations, Number squares)
     {
         const Number shift = ratio(deviations, Number(max(count, 1)));
