@@ -305,6 +305,25 @@ TYPED_TEST(norms_work_in_place_and_repeat_bit_for_bit)
     ASSERT_VALUES(x, VALUES_OF(y), count_of(s), EXACT);
 }
 
+TYPED_TEST(norms_of_single_elements_have_no_slope)
+{
+    const shape s = SHAPE(64, 1);
+    Tensor *x = RANDOM(s, DENSE, -2, 2), *g = RANDOM(s, DENSE, -3, 3), *y = EMPTY();
+    Wide *mean = empty_tensor(WIDE_KIND), *rstd = empty_tensor(WIDE_KIND), *sums = empty_tensor(WIDE_KIND);
+    Wide *weight = random_tensor(WIDE_KIND, SHAPE(1), DENSE, 1, 2);
+    const value zeros[64] = {0};
+    CALL(layerNorm, y, mean, rstd, x, NULL, NULL, 1e-5);
+    CALL_NORM(true, layerNorm, Backward, y, NULL, NULL, g, x, mean, rstd, (void *)weight);
+    ASSERT_VALUES(y, zeros, 64, EXACT);
+
+    x = RANDOM(SHAPE(1, 64), DENSE, -2, 2);
+    g = RANDOM(SHAPE(1, 64), DENSE, -3, 3);
+    weight = random_tensor(WIDE_KIND, SHAPE(64), DENSE, 1, 2);
+    CALL(groupNorm, y, mean, rstd, x, NULL, NULL, 64, 1e-5);
+    CALL(groupNormBackward, y, sums, NULL, g, x, mean, rstd, weight, 64);
+    ASSERT_VALUES(y, zeros, 64, EXACT);
+}
+
 TYPED_TEST(norms_keep_constant_rows_exact_and_infinities_in_their_rows)
 {
     Tensor *x = TENSOR_OF(SHAPE(2, 3), 0.1, 0.1, 0.1, 1, INFINITY, 2), *y = EMPTY();

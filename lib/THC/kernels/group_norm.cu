@@ -152,7 +152,8 @@ struct Backward {
         const Number drift = all.first * p.share, slope = all.second * p.share * rstd;
         tile.for_each([&](auto place) {
             const auto x = tile.at(0, place), g = tile.at(1, place);
-            tile.at(0, place) = x.of([&](int k) { return (g[k] * weight - drift - (x[k] - mean) * slope) * rstd; });
+            tile.at(0, place) =
+                x.of([&](int k) { return (weighted(g[k], weight) - drift - (x[k] - mean) * slope) * rstd; });
         });
     }
 };

@@ -132,7 +132,8 @@ __global__ __launch_bounds__(RESIDENT<PACKS>) void backward_rows(const __grid_co
             Number results[place.size];
 #pragma unroll
             for (int k = 0; k < place.size; k++)
-                results[k] = (g[place][k] * weights.at[place.i * N + k] - drift - (x[place][k] - mean) * slope) * rstd;
+                results[k] =
+                    (weighted(g[place][k], weights.at[place.i * N + k]) - drift - (x[place][k] - mean) * slope) * rstd;
             if (p.addend) {
                 const auto others = addend[place];
 #pragma unroll
