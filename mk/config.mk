@@ -51,7 +51,6 @@ version_part = $(shell sed -n 's/^.define TH_VERSION_$(1) //p' include/TH/THVers
 ABI_VERSION := $(call version_part,MAJOR)
 VERSION := $(ABI_VERSION).$(call version_part,MINOR).$(call version_part,PATCH)
 
-TYPES := $(shell sed -n 's/^.define TH_ROW_\([A-Za-z0-9]*\) .*/\1/p' lib/core/base/types.def)
 OBJ := $(BUILD)/obj
 # Builds that differ only in their C flags can share the CUDA kernels, which take longest.
 KERNEL_OBJ ?= $(OBJ)
