@@ -152,8 +152,8 @@ TYPED_TEST(norms_take_a_stream_of_long_rows)
     }
 }
 
-/* Rows that no cluster holds. A plane ends inside a pack or between two. With 3 groups, a block's do not repeat after
- * the 32 rows whose weights it loads together. */
+/* Rows that no cluster holds. A plane ends inside a pack or between two, and a row may begin anywhere. A block's turn
+ * takes as many planes as a note has weights for, or with smaller planes, the stream declines. */
 TYPED_TEST(group_norm_takes_a_stream_of_long_rows)
 {
     const int64_t pack = 16 / sizeof(real);
@@ -163,8 +163,29 @@ TYPED_TEST(group_norm_takes_a_stream_of_long_rows)
     }
     TYPED(check_norm)(SHAPE(15, 16, 4099 * pack + 1), 2, DENSE, DENSE, false);
     TYPED(check_norm)(SHAPE(15, 510, 129 * pack), 2, DENSE, DENSE, true);
+    TYPED(check_norm)(SHAPE(8, 9, 12000 * pack + 1), 3, DENSE, DENSE, false);
+    for (int64_t inner = 112 * pack + 1; inner < 130 * pack && IS_TYPE(Float); inner += 8 * pack)
+        TYPED(check_norm)(SHAPE(8, 3 * 353, inner), 3, DENSE, DENSE, false);
     if (IS_TYPE(Float))
         TYPED(check_norm)(SHAPE(143, 6, 8200 * pack), 3, DENSE, DENSE, false);
+}
+
+/* Such a row takes several turns of all blocks. The last is about the longest that an H100 holds backward. */
+TYPED_TEST(group_norm_streams_rows_that_are_longer_than_a_turn)
+{
+    const int64_t pack = 16 / sizeof(real), unit = on_cuda() ? 1000 : 1;
+    TYPED(check_norm)(SHAPE(1, 6, 101 * unit * pack + 3), 2, DENSE, DENSE, false);
+    if (IS_TYPE(Double))
+        return;
+    TYPED(check_norm)(SHAPE(2, 1, 520 * unit * pack), 1, DENSE, DENSE, true);
+    TYPED(check_norm)(SHAPE(1, 5, 148 * unit * pack + 1), 1, DENSE, DENSE, false);
+}
+
+/* On a GPU, a block then adds up the vectors' gradients for a few samples, and some blocks have one sample less. */
+TYPED_TEST(group_norm_takes_many_small_planes)
+{
+    TYPED(check_norm)(SHAPE(on_cuda() ? 140001 : 501, 12, 2), 3, DENSE, DENSE, false);
+    TYPED(check_norm)(SHAPE(on_cuda() ? 2201 : 5, 3 * 130, 3), 3, DENSE, DENSE, true);
 }
 
 /* On a GPU, such a row goes to a cluster, to blocks that all run at once, or to blocks that read it twice. */
@@ -175,7 +196,7 @@ TYPED_TEST(group_norm_takes_rows_that_blocks_share)
     for (int i = 0; i < (on_cuda() ? TH_COUNT_OF(inners) : 1); i++)
         TYPED(check_norm)(SHAPE(i < 3 ? 3 : 1, 3, inners[i]), 1, i == 1 ? OFFSET : DENSE, DENSE, false);
     if (on_cuda()) /* more rows than run at once */
-        TYPED(check_norm)(SHAPE(12, 6, 12000 * pack + 1), 2, DENSE, DENSE, true);
+        TYPED(check_norm)(SHAPE(12, 6, 12000 * pack + 1), 2, OFFSET, DENSE, true);
 }
 
 static void TYPED(check_connection)(shape s, layout in, layout out, bool sparing)
@@ -370,10 +391,10 @@ TYPED_TEST(group_norm_is_accurate_where_a_plane_begins_with_an_outlier)
     ASSERT_VALUES(rstd, want, rows, WITHIN(IS_NARROW ? 2048 : 16, 0));
 }
 
-/* On a GPU, planes lie side by side in shared memory, in one block or in blocks that post their sums. */
+/* On a GPU, planes lie side by side in shared memory, in one block, in blocks that post their sums, or in a stream. */
 TYPED_TEST(group_norm_keeps_nans_in_their_rows)
 {
-    const int64_t inners[] = {49, on_cuda() ? 100001 : 1001};
+    const int64_t inners[] = {49, on_cuda() ? 100001 : 1001, on_cuda() ? 1600000 / sizeof(real) + 1 : 3};
     for (int i = 0; i < TH_COUNT_OF(inners); i++) {
         const int64_t length = 3 * inners[i];
         Tensor *x = POISONED(SHAPE(3, 3, inners[i]), DENSE), *y = EMPTY(), *slopes = EMPTY();

@@ -3,10 +3,9 @@
 
 #include "THC/kernels/group_norm_tile.cuh"
 #include "THC/kernels/normalize_backward.cuh"
+#include "THC/kernels/normalize_formulas.cuh"
 #include "THC/kernels/normalize_operands.cuh"
-#include "THC/kernels/normalize_stream.cuh"
 #include "THC/kernels/shared_memory.cuh"
-#include "THC/kernels/tally.cuh"
 
 namespace thc::planes
 {
@@ -18,7 +17,15 @@ struct Norm : th_normalize {
     Plan plan;
     Number share;        /* 1 / length */
     Post<Number> *board; /* [rows x pieces], or NULL if a row has one block or a cluster */
-    Number *partial;     /* [batch x cuts x 2 x channels], the runs' part of the vectors' gradients, or NULL */
+    Number *partial;     /* [samples x cuts x 2 x channels], the runs' part of the vectors' gradients, or NULL */
+    int64_t period;      /* if not 0, a block's rows are that many samples apart, and share their part */
+};
+
+/* What a thread keeps from one of its rows to the next. */
+template <typename Number>
+struct Rounds {
+    int done;
+    Couple<Number> sums;
 };
 
 /* Where a thread's run lies in the batch. A pass reads its numbers first, or they would wait behind the tile. */
@@ -48,7 +55,7 @@ struct Forward {
     int64_t channel;
     Couple<Number> first;
 
-    __device__ Forward(const Norm<Number> &p, const Tile<T> &tile)
+    __device__ Forward(const Norm<Number> &p, const Tile<T> &tile, Rounds<Number> &)
         : channel(Run<T>(p, tile).channel), first(terms(p, tile, 0))
     {
     }
@@ -65,35 +72,15 @@ struct Forward {
     /* Wide types would show what an outlier as the centre cancels, so they go round again with the thread's mean. */
     __device__ Tally<Number> summarise(const Norm<Number> &, const Tile<T> &tile) const
     {
-        const Tally<Number> rough = around(tile, [](Number element) { return element; });
-        return is_narrow<T> ? rough : around(tile, [&](Number) { return rough.first; });
-    }
-
-    /* choose(the thread's first element) is the centre. */
-    template <typename Choose>
-    __device__ static Tally<Number> around(const Tile<T> &tile, Choose choose)
-    {
-        Number centre = 0, sum = 0, squares = 0;
-        int count = 0;
-        tile.for_each([&](auto place) {
-            const auto x = tile.at(0, place);
-            centre = count ? centre : choose(x[0]);
-            count += place.size;
-#pragma unroll
-            for (int k = 0; k < place.size; k++) {
-                const Number d = x[k] - centre;
-                sum += d;
-                squares += d * d;
-            }
-        });
-        return Tally<Number>::around(centre, count, sum, squares);
+        const Tally<Number> rough = tally_around<Number>(tile, [](Number element) { return element; });
+        return is_narrow<T> ? rough : tally_around<Number>(tile, [&](Number) { return rough.first; });
     }
 
     __device__ void finish(const Norm<Number> &p, const Tile<T> &tile, Tally<Number> all) const
     {
-        const Number mean = all.first, rstd = rsqrt(all.second * p.share + Number(p.eps));
+        const auto standard = Standard<Number>::of(all, p.share, p.eps);
         if (tile.run == 0 && tile.member() == 0 && tile.has_run())
-            write_statistics(p, tile.row, mean, rstd);
+            write_statistics(p, tile.row, standard.mean, standard.rstd);
         Couple<Number> next = first;
 #pragma unroll 1
         for (int plane = 0; plane < p.plan.span && tile.has_run(); plane++) {
@@ -102,7 +89,7 @@ struct Forward {
                 next = terms(p, tile, plane + 1);
             tile.for_each_from(tile.run_begin + plane * unsigned(p.inner), p.inner, [&](auto place) {
                 const auto x = tile.at(0, place);
-                tile.at(0, place) = x.of([&](int k) { return (x[k] - mean) * rstd * weight + bias; });
+                tile.at(0, place) = x.of([&](int k) { return standard(x[k]) * weight + bias; });
             });
         }
     }
@@ -113,16 +100,17 @@ struct Backward {
     using Element = T;
     using Number = number_t<T>;
     static constexpr int OPERANDS = 2;
-    Number weight, mean, rstd, *partial;
+    Number weight, *partial;
+    Standard<Number> standard;
+    Couple<Number> &so_far;
 
-    __device__ Backward(const Norm<Number> &p, const Tile<T> &tile)
+    __device__ Backward(const Norm<Number> &p, const Tile<T> &tile, Rounds<Number> &rounds) : so_far(rounds.sums)
     {
         const Run<T> run(p, tile);
         weight = run.read(tile, p.weight, run.channel, 1);
-        mean = run.read(tile, p.mean, tile.row, 0);
-        rstd = run.read(tile, p.rstd, tile.row, 0);
+        standard = {run.read(tile, p.mean, tile.row, 0), run.read(tile, p.rstd, tile.row, 0)};
         const Divider &cuts = p.plan.by_cuts;
-        const int64_t part = (run.sample - cuts.quotient(tile.run)) * cuts.divisor + tile.run;
+        const int64_t part = (run.sample - rounds.done * p.period - cuts.quotient(tile.run)) * cuts.divisor + tile.run;
         partial = p.partial + part * 2 * p.groups * p.plan.channels + run.channel;
     }
 
@@ -130,30 +118,23 @@ struct Backward {
 
     __device__ Tally<Number> summarise(const Norm<Number> &p, const Tile<T> &tile) const
     {
-        Couple<Number> sums = {0, 0};
-        tile.for_each([&](auto place) {
-            const auto x = tile.at(0, place), g = tile.at(1, place);
-#pragma unroll
-            for (int k = 0; k < place.size; k++)
-                sums = sums + Couple<Number>{g[k], g[k] * ((x[k] - mean) * rstd)};
-        });
-        const Couple<Number> of_run = across_lanes(sums, p.plan.team, Add());
+        const Couple<Number> of_run = across_lanes(gradient_sums(tile, standard), p.plan.team, Add());
         if (tile.member() || !tile.has_run())
             return {};
         if (p.partial) {
-            partial[0] = of_run.second;
-            partial[p.groups * p.plan.channels] = of_run.first;
+            so_far = p.period ? so_far + of_run : of_run;
+            partial[0] = so_far.second;
+            partial[p.groups * p.plan.channels] = so_far.first;
         }
         return {0, of_run.first * weight, of_run.second * weight};
     }
 
     __device__ void finish(const Norm<Number> &p, const Tile<T> &tile, Tally<Number> all) const
     {
-        const Number drift = all.first * p.share, slope = all.second * p.share * rstd;
+        const auto slopes = Slopes<Number>::of(standard, all, p.share, true);
         tile.for_each([&](auto place) {
             const auto x = tile.at(0, place), g = tile.at(1, place);
-            tile.at(0, place) =
-                x.of([&](int k) { return (weighted(g[k], weight) - drift - (x[k] - mean) * slope) * rstd; });
+            tile.at(0, place) = x.of([&](int k) { return slopes(x[k], weighted(g[k], weight)); });
         });
     }
 };
@@ -209,15 +190,16 @@ __global__ void THC_LAUNCH_BOUNDS(MOST_THREADS, 4) normalize_tiles(const __grid_
     const unsigned runs = min(plan.piece_runs, plan.runs - piece * plan.piece_runs);
     const int tiles = runs > plan.tile_runs ? int((runs - 1) / plan.tile_runs) + 1 : 1;
     const int64_t step = int64_t(plan.by_pieces.quotient(gridDim.x)) * plan.tile_rows;
+    Rounds<Number> rounds = {};
     await_turn();
 #pragma unroll 1
-    for (int64_t row = int64_t(part) * plan.tile_rows; row < p.rows; row += step) {
+    for (int64_t row = int64_t(part) * plan.tile_rows; row < p.rows; row += step, rounds.done++) {
         Tally<Number> tally = {};
         /* Out to the piece's last tile with the first pass, and back from that with the second. */
 #pragma unroll 1
         for (int turn = 1 - tiles; turn < (p.out ? tiles : 1); turn++) {
             const Tile<T> tile(p, plan, row, piece * plan.piece_runs + (tiles - 1 - abs(turn)) * plan.tile_runs);
-            const Pass pass(p, tile);
+            const Pass pass(p, tile, rounds);
 #pragma unroll
             for (int operand = 0; operand < Pass::OPERANDS; operand++)
                 tile.load(operand, operand ? p.gradient : p.values, p.rows * p.length);
@@ -232,9 +214,9 @@ __global__ void THC_LAUNCH_BOUNDS(MOST_THREADS, 4) normalize_tiles(const __grid_
                     tally = of_row<Pass>(p, exchange, row, piece, tally);
             }
             if (turn >= 0 && p.out) {
-                /* Fetching the next row ahead pays only backward, and only once the wait for other blocks is over. */
-                for (int operand = 0; operand < Pass::OPERANDS && p.gradient && tiles == 1 && row + step < p.rows;
-                     operand++)
+                /* Fetching the next row ahead pays only backward, and only after a wait for other blocks. */
+                const bool fetches = p.gradient && p.board && tiles == 1 && row + step < p.rows;
+                for (int operand = 0; operand < Pass::OPERANDS && fetches; operand++)
                     tile.prefetch(operand ? p.gradient : p.values, step * p.length);
                 pass.finish(p, tile, tally);
                 __syncthreads();
@@ -260,20 +242,31 @@ Plan plan_tiles(const th_call *call, const struct th_normalize &p)
     return plan;
 }
 
+/* The sums of a small plane take a good share of the traffic. So while there are tiles to spare, a block adds up those
+ * of a few samples. */
+int64_t rounds_for(const th_call *call, const struct th_normalize &p, int64_t tiles)
+{
+    constexpr int MOST_ROUNDS = 4, BLOCKS_OF_MULTIPROCESSOR = 24, SMALL_PLANE_BYTES = 256;
+    if (p.inner * th_width(p.type) > SMALL_PLANE_BYTES)
+        return 1;
+    return th_min(tiles / th_max(BLOCKS_OF_MULTIPROCESSOR * multiprocessors(call), p.groups), MOST_ROUNDS);
+}
+
 template <typename Number>
 THStatus run(th_call *call, const struct th_normalize &problem, void (*kernel)(Norm<Number>))
 {
-    Norm<Number> p = {problem, plan_tiles(call, problem), 1 / Number(problem.length), nullptr, nullptr};
+    Norm<Number> p = {problem, plan_tiles(call, problem), 1 / Number(problem.length), nullptr, nullptr, 0};
     Plan &plan = p.plan;
     Grid grid = {1, unsigned(plan.tile_rows * plan.row_team), plan.shared_bytes};
     TH_TRY(allow_shared_bytes(call, kernel, grid.shared_bytes));
 
     int64_t parts = th_min(th_ceil_div(p.rows, plan.tile_rows), INT32_MAX / plan.pieces());
+    const bool has_vectors = p.weight_gradient || p.bias_gradient;
     const bool is_shared = plan.pieces() > 1 && p.out;
     if (is_shared && plan.pieces() <= MAX_CLUSTER && has_hopper_code(call) && parts == p.rows) {
         grid.cluster = plan.pieces();
     } else if (is_shared) {
-        if (const THStatus status = normalize_streamed(call, problem); status != TH_UNAVAILABLE)
+        if (const THStatus status = group_norm_streamed(call, problem); status != TH_UNAVAILABLE)
             return status;
         int resident = 0;
         TH_TRY(THC_STATUS(
@@ -283,11 +276,14 @@ THStatus run(th_call *call, const struct th_normalize &problem, void (*kernel)(N
         parts = th_min(parts, resident / plan.pieces());
         grid.is_cooperative = true;
         TH_TRY(make_board(call, p.rows * plan.pieces(), &p.board));
+    } else if (const int64_t rounds = rounds_for(call, p, parts); rounds > 1 && has_vectors) {
+        parts = th_ceil_div(parts, rounds * p.groups) * p.groups;
+        p.period = parts / p.groups * plan.tile_rows;
     }
     grid.blocks.x = unsigned(parts * plan.pieces());
 
-    const int64_t vector_parts = p.rows / p.groups * plan.by_cuts.divisor;
-    if (p.weight_gradient || p.bias_gradient)
+    const int64_t vector_parts = (p.period ? p.period : p.rows / p.groups) * plan.by_cuts.divisor;
+    if (has_vectors)
         TH_TRY(th_scratch(call, vector_parts * p.groups * plan.channels, 2 * sizeof(Number), &p.partial));
     TH_TRY(launch(call, kernel, grid, p));
     return p.partial ? add_vector_parts(call, p, p.partial, vector_parts) : TH_OK;

@@ -1,7 +1,10 @@
 /* The gradients of a norm's input, weight and bias, in one pass and in a fixed order. T is the type of the input, and U
  * that of the result's gradient. */
+#include <utility>
+
 #include "THC/kernels/early.cuh"
 #include "THC/kernels/normalize_backward.cuh"
+#include "THC/kernels/normalize_formulas.cuh"
 #include "THC/kernels/normalize_plan.cuh"
 #include "THC/kernels/shared_memory.cuh"
 
@@ -69,10 +72,9 @@ __global__ __launch_bounds__(RESIDENT<PACKS>) void backward_rows(const __grid_co
     Early<T, N, PACKS> values(sizeof weights);
     Early<U, N, PACKS> gradient(sizeof weights + values.BYTES);
     Early<T, N, PACKS> addend(sizeof weights + values.BYTES + gradient.BYTES);
-    Number next_mean, next_rstd;
+    Standard<Number> next;
     const auto ask_for_operands = [&](int64_t row) {
-        next_mean = statistic(p.mean, row);
-        next_rstd = statistic(p.rstd, row);
+        next = {statistic(p.mean, row), statistic(p.rstd, row)};
         values.ask(piece.share(row < p.rows), piece.template in<const T>(p.values, row, p.values_stride));
         gradient.ask(piece.share(row < p.rows), piece.template in<const U>(p.gradient, row, p.gradient_stride));
         end_batch();
@@ -96,12 +98,12 @@ __global__ __launch_bounds__(RESIDENT<PACKS>) void backward_rows(const __grid_co
         await_batches<1>();
         auto x = values.take(own);
         auto g = gradient.take(own);
-        const Number mean = next_mean, rstd = next_rstd;
+        const Standard<Number> standard = next;
         ask_for_operands(row + step);
 
         Summary<Number> sums = {0, 0};
         own.for_each_element([&](int i, int k) {
-            const Number y = (x.at(i, k) - mean) * rstd;
+            const Number y = standard(x.at(i, k));
             of_weight[i][k] += g.at(i, k) * y;
             of_bias[i][k] += g.at(i, k);
             const Number a = g.at(i, k) * weights.at[i * N + k];
@@ -121,8 +123,8 @@ __global__ __launch_bounds__(RESIDENT<PACKS>) void backward_rows(const __grid_co
             continue;
         }
 
-        const Number share = Number(plan.row_share), drift = p.centred ? sums.first * share : 0,
-                     slope = sums.second * share * rstd;
+        const auto slopes =
+            Slopes<Number>::of(standard, {0, sums.first, sums.second}, Number(plan.row_share), p.centred);
         if (p.addend)
             await_batches<1>();
         T *out = settled(piece.template in<T>(p.out, row, p.length));
@@ -132,8 +134,7 @@ __global__ __launch_bounds__(RESIDENT<PACKS>) void backward_rows(const __grid_co
             Number results[place.size];
 #pragma unroll
             for (int k = 0; k < place.size; k++)
-                results[k] =
-                    (weighted(g[place][k], weights.at[place.i * N + k]) - drift - (x[place][k] - mean) * slope) * rstd;
+                results[k] = slopes(x[place][k], weighted(g[place][k], weights.at[place.i * N + k]));
             if (p.addend) {
                 const auto others = addend[place];
 #pragma unroll
@@ -204,6 +205,16 @@ size_t bytes_of_thread(const struct th_normalize &p)
            (p.addend ? 2 : 1) * Early<T, N, PACKS>::BYTES;
 }
 
+/* The kernel for threads with that many packs, and its bytes_of_thread. Only narrow packs are short of registers. */
+template <typename T, typename U, int N, int PACKS = HELD<N>>
+auto variant_for(const struct th_normalize &p, int64_t packs)
+{
+    if constexpr (N == 8 && PACKS > 2)
+        if (packs < PACKS)
+            return variant_for<T, U, N, PACKS - 1>(p, packs);
+    return std::pair(backward_rows<T, U, N, PACKS>, bytes_of_thread<T, U, N, PACKS>(p));
+}
+
 template <typename T, typename U, int N>
 THStatus run_backward(th_call *call, struct th_normalize p, Pack<T, N>, U)
 {
@@ -213,15 +224,7 @@ THStatus run_backward(th_call *call, struct th_normalize p, Pack<T, N>, U)
     Plan plan(call, p, N, HELD<N>, {most, 3 * most / 4, 16});
     TH_TRY(skew_vectors(call, p, plan, N));
     const bool has_vectors = p.weight_gradient || p.bias_gradient;
-    auto kernel = backward_rows<T, U, N, HELD<N>>;
-    size_t thread_bytes = bytes_of_thread<T, U, N, HELD<N>>(p);
-    if constexpr (N == 8) {
-        const int64_t held = th_ceil_div(plan.piece_length, N * plan.team);
-        kernel = held <= 2 ? backward_rows<T, U, N, 2> : held == 3 ? backward_rows<T, U, N, 3> : kernel;
-        thread_bytes = held <= 2   ? bytes_of_thread<T, U, N, 2>(p)
-                       : held == 3 ? bytes_of_thread<T, U, N, 3>(p)
-                                   : thread_bytes;
-    }
+    const auto [kernel, thread_bytes] = variant_for<T, U, N>(p, th_ceil_div(plan.piece_length, N * plan.team));
     /* Many long rows share fewer and larger blocks, whose sums are less to write. */
     constexpr int LARGE = RESIDENT<HELD<N>>, FEWEST_TURNS = 4;
     if (plan.team > WARP && plan.pieces == 1 && thread_bytes * LARGE <= room &&
@@ -241,7 +244,7 @@ THStatus run_backward(th_call *call, struct th_normalize p, Pack<T, N>, U)
     number_t<T> *partial = nullptr;
     if (has_vectors && plan.parts > 1)
         TH_TRY(th_scratch(call, plan.parts * p.length, 2 * sizeof *partial, &partial));
-    TH_TRY(run_phases<number_t<T>>(call, p, plan, [&](Phase phase, auto *summaries) {
+    TH_TRY(run_phases<number_t<T>>(call, p, plan, [&, kernel = kernel](Phase phase, auto *summaries) {
         return launch(call, kernel, plan.grid(shared_bytes), p, plan, phase, summaries, partial);
     }));
     return partial ? add_vector_parts(call, p, partial, plan.parts) : TH_OK;

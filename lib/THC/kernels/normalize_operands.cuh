@@ -19,17 +19,6 @@ inline bool has_aligned_rows(const struct th_normalize &p, int pack)
     return (p.values_stride - p.length) % pack == 0 && (!p.gradient || (p.gradient_stride - p.length) % pack == 0);
 }
 
-/* A gradient times its weight, rounded as it is for the row's sum. Fused with the subtraction of the row's mean, it
- * would leave its rounding error where a row has one element. */
-template <typename Number>
-__device__ Number weighted(Number gradient, Number weight)
-{
-    if constexpr (std::is_same_v<Number, float>)
-        return __fmul_rn(gradient, weight);
-    else
-        return __dmul_rn(gradient, weight);
-}
-
 template <typename Number>
 __device__ void write_statistics(const struct th_normalize &p, int64_t row, Number mean, Number rstd)
 {

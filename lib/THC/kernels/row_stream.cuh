@@ -1,19 +1,20 @@
-/* Two passes over each of many long rows, with one read. Each block stays with its columns, and rows flow through a
- * ring in its shared memory. The blocks that share a row post their tallies in global memory, and meanwhile go on to
- * the next rows, so that no worker waits for another block or for a load. It needs has_hopper_code.
+/* Two passes over each of many long rows, with one read. Each block takes a piece of each of its rows, whose slices
+ * flow through a ring in its shared memory. The blocks that share a row post their tallies in global memory, and
+ * meanwhile go on to the next rows, so that no worker waits for another block or for a load.
  *
  * A Pass has:
- *   Problem, Element, and OPERANDS, the number of arrays that it reads, whose rows operand(problem, index, row) gives;
- *   STAGES, the rows in the ring, and LAG, the turns from a row's first pass to its second;
- *   joined(tally, tally);
- *   Note, what workers know of a row: opened(problem, row) before the first pass, close(problem, row, piece, tally,
- *   note) after it.
- * Each worker makes one from the problem, its Block and its Columns, and calls:
- *   summarise(row, stage, note), the first pass, which gives a Tally, and finish(row, stage, note), the second;
+ *   Problem, Element, and NEEDS, whose operands' rows operand(problem, index, row) gives;
+ *   joined(tally, tally), and of_warp(tally), which joins those of all lanes;
+ *   Note, what workers know of a slice. Before the first pass, each lane of a clerk makes an Opening(problem, slice)
+ *   and later calls its write(note); close(problem, slice, tally, note) comes before the second;
+ *   Columns(block), a worker's part of the slices, with fetch(stage, operand, row).
+ * Each worker makes one from the problem and its Columns, and calls:
+ *   summarise(stage, note), the first pass, which gives the warp's Tally, and finish(stage, note), the second;
  *   conclude(part, room), after the last row, with the ring as room. */
 #pragma once
 
 #include "THC/kernels/row_stream_plan.cuh"
+#include "THC/kernels/share.cuh"
 #include "THC/kernels/staging.cuh"
 
 namespace thc::stream
@@ -21,12 +22,18 @@ namespace thc::stream
 
 using Tally = thc::Tally<float>;
 
-/* A worker's part of one row in the ring. No other thread touches it. */
+/* A slice in the ring. Each warp keeps to its own part. */
 template <typename T>
-struct Stage {
-    Words<T> *own;
+struct Stage : Slice {
+    unsigned address; /* in shared memory, of [operands x room] elements */
+    int room;
 
-    __device__ Words<T> &operator()(int operand, int i) const { return own[(operand * PACKS + i) * WARP]; }
+    template <int SIZE>
+    __device__ Words<T, SIZE> &at(int operand, int place) const
+    {
+        return *static_cast<Words<T, SIZE> *>(
+            __cvta_shared_to_generic(address + (operand * room + place) * unsigned(sizeof(T))));
+    }
 };
 
 /* Barriers that threads may come to from different places. One of all threads begins each turn. */
@@ -43,79 +50,79 @@ __device__ inline void meet_workers()
 /* What the workers and the clerks hand to each other, by turn. */
 template <typename Pass>
 struct Desk {
-    static constexpr unsigned KEPT = 8;
-    static_assert(Pass::LAG >= 2 && Pass::LAG + 2 <= KEPT && Pass::STAGES > Pass::LAG);
+    static constexpr unsigned KEPT = MOST_LAG + 2;
+    static_assert(Pass::NEEDS.slack >= 2, "a turn to post, and a turn to listen");
     Tally tallies[2][WARPS];
     typename Pass::Note notes[KEPT];
 };
 
-/* Lane 0 gets the result. */
-template <typename Pass>
-__device__ Tally of_warp(Tally own)
-{
-    return across_lanes(own, WARP, [](Tally a, Tally b) { return Pass::joined(a, b); });
-}
-
-/* In a turn, workers finish the row of LAG turns ago, ask for another, and summarise a new one. */
+/* In a turn, workers finish the slice of `lag` turns ago, ask for another, and summarise a new one. */
 template <typename Pass>
 __device__ void work(const typename Pass::Problem &problem, const Block &block, Desk<Pass> &desk)
 {
     using T = typename Pass::Element;
-    constexpr int STAGES = Pass::STAGES, LAG = Pass::LAG, STAGE = Pass::OPERANDS * PACKS * WARP;
+    constexpr int OPERANDS = Pass::NEEDS.operands;
     extern __shared__ __align__(128) char ring[]; /* copies that straddle its lines cost a tenth of the speed */
-    const unsigned lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
-    const Columns<T> own(block);
-    /* More bytes in flight than hide the latency only slow the memory down. */
-    const int ahead = STAGES - LAG > 1 && block.plan.held < PACKS ? 2 : 1;
+    const Plan &plan = block.plan;
+    const typename Pass::Columns own(block);
+    unsigned first = unsigned(__cvta_generic_to_shared(ring));
+    asm("" : "+r"(first)); /* or it is worked out again for each access */
     const auto stage = [&](unsigned turn) {
-        return Stage<T>{reinterpret_cast<Words<T> *>(ring) + (warp * STAGES + turn % STAGES) * STAGE + lane};
+        const unsigned index = turn - plan.by_stages.quotient(turn) * plan.by_stages.divisor;
+        return Stage<T>{block.slice(turn), first + index * OPERANDS * plan.slice_length * unsigned(sizeof(T)),
+                        plan.slice_length};
     };
     const auto fetch = [&](int turn) {
+        const Stage<T> to = stage(turn);
 #pragma unroll
-        for (int index = 0; index < Pass::OPERANDS && turn < block.turns; index++) {
-            const auto from = own.in(Pass::operand(problem, index, block.row(turn)));
-            own.for_each([&](int i) { begin_copy(&stage(turn)(index, i), from(i), own.reach(i) * sizeof(T)); });
-        }
+        for (int index = 0; index < OPERANDS && turn < block.turns; index++)
+            own.fetch(to, index, Pass::operand(problem, index, to.row));
         end_batch();
     };
 
 #pragma unroll 1
-    for (int turn = 0; turn < ahead; turn++)
+    for (int turn = 0; turn < plan.ahead; turn++)
         fetch(turn);
-    Pass pass(problem, block, own);
+    Pass pass(problem, own);
 #pragma unroll 1
-    for (int turn = 0, due = -LAG; due < block.turns; turn++, due++) {
+    for (int turn = 0; turn < block.turns + plan.lag; turn++) {
         begin_turn();
-        if (due >= 0)
-            pass.finish(block.row(due), stage(due), desk.notes[due % desk.KEPT]);
-        fetch(turn + ahead);
+        if (const int due = turn - plan.lag; due >= 0)
+            pass.finish(stage(due), desk.notes[due % desk.KEPT]);
+        __syncwarp();
+        fetch(turn + plan.ahead);
         if (turn >= block.turns)
             continue;
-        ahead == 1 ? await_batches<1>() : await_batches<2>();
-        const Tally tally = of_warp<Pass>(pass.summarise(block.row(turn), stage(turn), desk.notes[turn % desk.KEPT]));
-        if (lane == 0)
-            desk.tallies[turn % 2U][warp] = tally;
+        plan.ahead == 1 ? await_batches<1>() : await_batches<2>();
+        __syncwarp();
+        const Tally tally = pass.summarise(stage(turn), desk.notes[turn % desk.KEPT]);
+        if (threadIdx.x % WARP == 0)
+            desk.tallies[turn % 2U][threadIdx.x / WARP] = tally;
     }
     pass.conclude(block.part, ring);
 }
 
-/* One clerk posts what the workers summarised in the turn before, and opens the note for their next row. */
+/* One clerk opens the note for the workers' next slice, and posts each piece that they have summarised. */
 template <typename Pass>
 __device__ void post(const typename Pass::Problem &problem, const Block &block, Desk<Pass> &desk)
 {
     const unsigned lane = threadIdx.x % WARP;
-    auto next = Pass::opened(problem, block.row(0));
+    typename Pass::Opening next(problem, block.slice(0));
+    Tally of_piece = {};
 #pragma unroll 1
-    for (int turn = 0; turn < block.turns + Pass::LAG; turn++) {
-        if (lane == 0)
-            desk.notes[turn % desk.KEPT] = next;
-        next = Pass::opened(problem, block.row(min(turn + 1, block.turns - 1)));
+    for (int turn = 0; turn < block.turns + block.plan.lag; turn++) {
+        next.write(desk.notes[turn % desk.KEPT]);
+        next = {problem, block.slice(min(turn + 1, block.turns - 1))};
         begin_turn();
         if (turn == 0 || turn > block.turns)
             continue;
-        const Tally own = of_warp<Pass>(lane < WARPS ? desk.tallies[(turn - 1) % 2U][lane] : Tally());
+        const Tally of_slice = lane < WARPS ? desk.tallies[(turn - 1) % 2U][lane] : Tally();
+        of_piece = block.fold(turn - 1) ? Pass::joined(of_piece, of_slice) : of_slice;
+        if (block.fold(turn))
+            continue;
+        of_piece = Pass::of_warp(of_piece);
         if (lane == 0)
-            block.plan.board[block.row(turn - 1) * block.plan.pieces + block.piece].write(own);
+            block.plan.board[block.slice(turn - 1).row * block.plan.pieces + block.piece].write(of_piece);
     }
 }
 
@@ -135,26 +142,29 @@ __device__ Tally collect(const Block &block, int row)
         for (const Post<float> &one : seen)
             is_short |= one.is_blank();
     }
-    const auto tally = [&](int i) { return seen[i].of(float(block.count_of(lane + i * WARP))); };
+    const auto tally = [&](int i) { return seen[i].of(float(block.count_of(row, lane + i * WARP))); };
     Tally all = tally(0);
 #pragma unroll
     for (int i = 1; i < EACH && i * WARP < pieces; i++)
         all = Pass::joined(all, tally(i));
-    return of_warp<Pass>(all);
+    return Pass::of_warp(all);
 }
 
-/* The other clerk closes the note for the row that the workers finish in the next turn. */
+/* The other clerk closes the note for the slice that the workers finish in the next turn. */
 template <typename Pass>
 __device__ void listen(const typename Pass::Problem &problem, const Block &block, Desk<Pass> &desk)
 {
+    Tally all = {};
 #pragma unroll 1
-    for (int due = 1 - Pass::LAG; due <= block.turns; due++) {
+    for (int due = 1 - block.plan.lag; due <= block.turns; due++) {
         begin_turn();
         if (due < 0 || due == block.turns)
             continue;
-        const Tally all = collect<Pass>(block, block.row(due));
+        const Slice slice = block.slice(due);
+        if (block.fold(due) == 0)
+            all = collect<Pass>(block, slice.row);
         if (threadIdx.x % WARP == 0)
-            Pass::close(problem, block.row(due), block.piece, all, desk.notes[due % desk.KEPT]);
+            Pass::close(problem, slice, all, desk.notes[due % desk.KEPT]);
     }
 }
 
@@ -173,25 +183,22 @@ __global__ __launch_bounds__(THREADS, 1) void flow(const __grid_constant__ typen
         listen(problem, block, desk);
 }
 
-template <typename Pass>
-constexpr size_t RING_BYTES = size_t(WORKERS) * Pass::STAGES *Pass::OPERANDS *PACKS * 16;
-
 /* False if the device or the rows do not suit. */
 template <typename Pass>
 bool make_plan(const th_call *call, int64_t rows, int64_t length, Plan *plan)
 {
     const cudaDeviceProp *device = thc_properties(call);
-    return device->cooperativeLaunch && RING_BYTES<Pass> + sizeof(Desk<Pass>) <= device->sharedMemPerBlockOptin &&
-           plan->make(rows, length, Pack<typename Pass::Element>::size, min(multiprocessors(call), MOST_PIECES));
+    return has_hopper_code(call) && device->cooperativeLaunch &&
+           RING_BYTES + sizeof(Desk<Pass>) <= device->sharedMemPerBlockOptin &&
+           plan->make(rows, length, Pass::NEEDS, min(multiprocessors(call), MOST_PIECES));
 }
 
 template <typename Pass>
 THStatus run(th_call *call, const typename Pass::Problem &problem, Plan plan)
 {
     TH_TRY(make_board(call, plan.rows * plan.pieces, &plan.board));
-    TH_TRY(THC_STATUS(cudaFuncSetAttribute(flow<Pass>, cudaFuncAttributeMaxDynamicSharedMemorySize, RING_BYTES<Pass>)));
-    return launch(call, flow<Pass>, {unsigned(plan.parts * plan.pieces), THREADS, RING_BYTES<Pass>, 1, true}, problem,
-                  plan);
+    TH_TRY(THC_STATUS(cudaFuncSetAttribute(flow<Pass>, cudaFuncAttributeMaxDynamicSharedMemorySize, RING_BYTES)));
+    return launch(call, flow<Pass>, {unsigned(plan.parts * plan.pieces), THREADS, RING_BYTES, 1, true}, problem, plan);
 }
 
 } // namespace thc::stream

@@ -26,6 +26,16 @@ struct Tally {
         return {count, a.first + share * d, a.second + b.second + a.count * share * d * d};
     }
 
+    /* The same over a warp, in half the instructions. All lanes get the result. */
+    __device__ static Tally pooled_in_warp(Tally own)
+    {
+        const Number centre = __shfl_sync(ALL_LANES, own.first, __ffs(__ballot_sync(ALL_LANES, own.count > 0)) - 1);
+        const Number offset = own.count > 0 ? own.first - centre : 0;
+        const Couple<Number> sums = across_lanes(Couple<Number>{own.count, own.count * offset}, WARP, Add());
+        const Number shift = ratio(sums.second, max(sums.first, Number(1))), d = offset - shift;
+        return {sums.first, centre + shift, across_lanes(own.second + own.count * d * d, WARP, Add())};
+    }
+
     __device__ static Tally added(Tally a, Tally b) { return {0, a.first + b.first, a.second + b.second}; }
 
 private:
