@@ -45,19 +45,19 @@ def norms(rows: int, width: int) -> list[Workload]:
     ]
 
 
-def group_norms(count: int, side: int) -> list[Workload]:
-    batch, channels, groups = max(count // 256 // side**2, 1), 256, 32
-    x, vector, statistic = narrow([batch, channels, side, side]), narrow([channels]), narrow([batch, groups], 0, 1)
-    sizes = batch, channels, side**2, groups
+def group_norms(count: int, channels: int, height: int, width: int) -> list[Workload]:
+    batch, groups = max(count // (channels * height * width), 1), 32
+    x, vector, statistic = narrow([batch, channels, height, width]), narrow([channels]), narrow([batch, groups], 0, 1)
+    sizes = batch, channels, height * width, groups
     return [
         Workload(
-            f"bf16 group_norm {side}",
+            f"bf16 group_norm {width}",
             [x, vector, vector],
             lambda t, r, x, w, b: t.group_norm(r[0], x, groups, w, b, EPS),
             lambda torch, x, w, b: torch.group_norm(x, groups, w, b, EPS),
         ),
         Workload(
-            f"bf16 group_norm backward {side}",
+            f"bf16 group_norm backward {width}",
             [x, x, statistic, statistic, vector],
             lambda t, r, *given: t.native_group_norm_backward(*r[:3], *given, *sizes, ALL),
             lambda torch, *given: torch.ops.aten.native_group_norm_backward(*given, *sizes, list(ALL)),
@@ -76,9 +76,10 @@ def workloads(n: int) -> list[Workload]:
     square = narrow([2 * n, n])
     logits, targets = narrow([tokens, VOCABULARY], -14, -8), Random([tokens], "int64", 0, VOCABULARY)
     widths = 64, 576, 768, 1001, 4096, 8193, 16384, 65536, count // 128, count // 8
+    sides = n // 512, n // 128, n // 32, n // 16
     return [
         *(workload for width in widths for workload in norms(count // width, width)),
-        *(workload for side in (n // 512, n // 128, n // 32) for workload in group_norms(count, side)),
+        *(workload for side in sides for workload in group_norms(count, 256, side, side)),
         Workload(
             "bf16 gelu tanh",
             [square],
