@@ -21,6 +21,7 @@ struct Columns {
         : left(block.slice(0).left), length(max(min(block.plan.length - left, block.plan.slice_length), 0)),
           place(int(threadIdx.x / WARP * (block.plan.held * WARP) + threadIdx.x % WARP))
     {
+        asm("" : "+r"(place)); /* or it is worked out again for each access */
         const int all = (length + N - 1) / N;
         const int turned = place - (block.plan.length % N ? min(SECTOR, all) : 0);
         origin = left + turned * N;
@@ -71,7 +72,8 @@ struct Columns {
     template <typename Element>
     __device__ auto in(Element *row) const
     {
-        return [odd = row + first, rest = settled(row + origin)](int i) { return i ? rest + i * WARP * N : odd; };
+        return
+            [odd = settled(row + first), rest = settled(row + origin)](int i) { return i ? rest + i * WARP * N : odd; };
     }
 
     /* From a vector as long as a row, which may be NULL. No load depends on a test, so they all go out together. */

@@ -173,7 +173,7 @@ __global__ __launch_bounds__(THREADS, 1) void flow(const __grid_constant__ typen
                                                    const __grid_constant__ Plan plan)
 {
     __shared__ Desk<Pass> desk;
-    const Block block(plan);
+    const Block block(plan, Pass::NEEDS.keeps_columns);
     await_turn();
     if (threadIdx.x < WORKERS)
         work(problem, block, desk);

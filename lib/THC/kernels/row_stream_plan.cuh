@@ -50,11 +50,9 @@ struct Plan {
         if (!turns || row_count / parts * by_folds.divisor < FEWEST_TURNS || turns * parts * pieces > INT32_MAX / 2)
             return false;
         rows = int(row_count);
-        divide_ring(needs);
+        divide_ring(needs, turns);
         return true;
     }
-
-    __host__ __device__ int folds() const { return int(by_folds.divisor); }
 
 private:
     bool divide_rows(int64_t row_length, const Needs &needs, int blocks, int folds)
@@ -79,13 +77,14 @@ private:
         return false;
     }
 
-    void divide_ring(const Needs &needs)
+    void divide_ring(const Needs &needs, int64_t turns)
     {
         const int room = RING_BYTES / (needs.operands * slice_length / needs.pack * 16);
-        /* Many blocks drift further apart than few. */
-        lag = min(folds() - 1 + needs.slack + (pieces > WARP), min(room - 1, MOST_LAG));
+        const int least = int(by_folds.divisor) - 1 + needs.slack;
         /* More bytes in flight than hide the latency only slow the memory down. */
-        ahead = min(room - lag, needs.operands == 1 && held < PACKS ? 2 : 1);
+        ahead = min(room - least, needs.operands == 1 && held < PACKS ? 2 : 1);
+        /* More lag lets blocks drift further apart, but adds turns at the end. */
+        lag = min(least + int(th_min(turns / 16, 2)), min(room - ahead, MOST_LAG));
         by_stages = Divider(lag + ahead);
     }
 };
@@ -97,34 +96,38 @@ struct Slice {
 
 struct Block {
     const Plan &plan;
+    bool keeps_columns; /* a constant, which spares the turns of such a pass some arithmetic */
     int part, piece, turns;
 
-    __device__ explicit Block(const Plan &of)
-        : plan(of), part(int(blockIdx.x) / plan.pieces), piece(int(blockIdx.x) % plan.pieces),
-          turns((plan.rows - part + plan.parts - 1) / plan.parts * plan.folds())
+    __device__ Block(const Plan &of, bool keeps)
+        : plan(of), keeps_columns(keeps), part(int(blockIdx.x) / plan.pieces), piece(int(blockIdx.x) % plan.pieces),
+          turns((plan.rows - part + plan.parts - 1) / plan.parts * folds())
     {
     }
 
-    __device__ int fold(int turn) const { return turn - int(plan.by_folds.quotient(turn)) * plan.folds(); }
+    __device__ int fold(int turn) const { return turn - rows_before(turn) * folds(); }
 
     __device__ Slice slice(int turn) const
     {
-        const int row = part + int(plan.by_folds.quotient(turn)) * plan.parts,
-                  index = piece * plan.folds() + fold(turn);
+        const int row = part + rows_before(turn) * plan.parts, index = piece * folds() + fold(turn);
         return {row, index, left_of(row, index)};
     }
 
     /* The elements of any of a row's pieces. */
     __device__ int count_of(int row, int which) const
     {
-        const auto edge = [&](int before) { return min(max(left_of(row, before * plan.folds()), 0), plan.length); };
+        const auto edge = [&](int before) { return min(max(left_of(row, before * folds()), 0), plan.length); };
         return edge(which + 1) - edge(which);
     }
 
 private:
+    __device__ int folds() const { return keeps_columns ? 1 : int(plan.by_folds.divisor); }
+    __device__ int rows_before(int turn) const { return keeps_columns ? turn : int(plan.by_folds.quotient(turn)); }
+
     __device__ int left_of(int row, int index) const
     {
-        return index * plan.slice_length - int(unsigned(row) * plan.length & (plan.alignment - 1));
+        return index * plan.slice_length -
+               int(unsigned(keeps_columns ? part : row) * plan.length & (plan.alignment - 1));
     }
 };
 
