@@ -18,21 +18,21 @@ def peer(torch: Any, q: Any, k: Any, v: Any, mask: Any = None, causal: bool = Fa
     return torch.nn.functional.scaled_dot_product_attention(q, k, v, mask, is_causal=causal, enable_gqa=grouped)
 
 
-def training(name: str, batch: int, heads: int, key_heads: int, length: int, size: int) -> list[Workload]:
-    """Causal. The gradient that is compared is that of the values, since at length 1 the others are 0."""
-    scale = size**-0.5
+def training(name: str, batch: int, heads: int, key_heads: int, length: int, size: int, causal: bool = True) -> list[Workload]:
+    """The gradient that is compared is that of the values, since at length 1 the others are 0."""
+    scale, causality = size**-0.5, CAUSAL if causal else 0
     query, key = heads_of(batch, heads, length, size), heads_of(batch, key_heads, length, size)
 
     def backward(t: Thx, r: list[Handle], g: Handle, *qkv: Handle) -> None:
         if not t.c.THXTensor_type(r[3]):
-            t.attention(r[3], r[4], *qkv, None, None, 0.0, CAUSAL, scale)
-        t.attention_backward(r[1], r[2], r[0], None, g, r[3], r[4], *qkv, None, None, 0.0, CAUSAL, scale)
+            t.attention(r[3], r[4], *qkv, None, None, 0.0, causality, scale)
+        t.attention_backward(r[1], r[2], r[0], None, g, r[3], r[4], *qkv, None, None, 0.0, causality, scale)
 
     def peer_backward(torch: Any, g: Any, *qkv: Any) -> Any:
         if recorded.get("gradient") is not g:
             with torch.enable_grad():
                 q, k, v = (x.detach().requires_grad_() for x in qkv)
-                recorded.update(gradient=g, leaves=(q, k, v), out=peer(torch, q, k, v, causal=True))
+                recorded.update(gradient=g, leaves=(q, k, v), out=peer(torch, q, k, v, causal=causal))
         node = recorded["out"].grad_fn
         if node.name().startswith("ScaledDotProduct"):  # called outright, it spares the engine's cost
             return node(g)[2]
@@ -43,8 +43,8 @@ def training(name: str, batch: int, heads: int, key_heads: int, length: int, siz
         Workload(
             f"attention {name}",
             [query, key, key],
-            lambda t, r, *qkv: t.scaled_dot_product_attention(r[0], *qkv, None, 0.0, True, True),
-            lambda torch, q, k, v: peer(torch, q, k, v, causal=True),
+            lambda t, r, *qkv: t.scaled_dot_product_attention(r[0], *qkv, None, 0.0, causal, True),
+            lambda torch, q, k, v: peer(torch, q, k, v, causal=causal),
             **rest,
         ),
         Workload(f"attention backward {name}", [query, query, key, key], backward, peer_backward, **rest),
