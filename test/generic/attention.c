@@ -371,6 +371,19 @@ TYPED_TEST(tensor_cores_take_any_size_group_mask_and_causality)
     }
 }
 
+/* On a GPU, three blocks then split a tile's keys. With causality, some blocks have none. */
+TYPED_TEST(attention_takes_few_tiles_of_many_keys)
+{
+    static const int sizes[] = {64, 128, 40, 72, 16};
+    for (int trial = 0; trial < (on_cuda() ? 15 : 2); trial++) {
+        const int64_t size = sizes[trial % TH_COUNT_OF(sizes)], group = 1 + trial % 2;
+        const int64_t keys = 770 + random_int(0, 130), queries = on_cuda() ? random_int(170, 200) : 5;
+        CHECK_ATTENTION(5 / group, 2 * group, 2, queries, keys, size, trial % 7 == 1 ? 24 : size,
+                        (THCausality)(trial % 3), (masking)(trial % 4), (int)random_int(8, 15), .forward_only = true,
+                        .sharpness = trial % 5 == 2 ? 32 : 0);
+    }
+}
+
 /* Tensor cores keep a row's peak until a score passes it by much, unless it is far from 0. */
 TYPED_TEST(attention_follows_peaks_that_rise_by_little_or_much)
 {

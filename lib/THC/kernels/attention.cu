@@ -91,12 +91,19 @@ void explain(const th_attention &p, const char *method, const char *reason = "")
 }
 
 /* cuDNN takes most of a second to compile a kernel, which then gains only on much work without a mask. It gains sooner
- * with causality, under which tiles have uneven work. */
+ * with causality, under which tiles have uneven work. Short sequences leave its own tiles mostly empty. */
 bool prefers_tiles(const th_attention &p)
 {
-    const double worth_a_kernel = th_is_causal(&p) ? 0x1p29 : 0x1p30; /* multiplications for the scores */
-    return p.bias.data || p.mask.data ||
-           double(p.batch * p.heads * p.queries) * double(p.keys * p.size) < worth_a_kernel;
+    constexpr int64_t SIDE = 64;
+    if (p.bias.data || p.mask.data || th_max(p.queries, p.keys) <= SIDE)
+        return true;
+    const auto multiplications =
+        [&](int64_t unit) { /* for the scores */
+                            const auto padded = [&](int64_t count) { return double(th_ceil_div(count, unit) * unit); };
+                            return double(p.batch * p.key_heads) * padded(p.heads / p.key_heads * p.queries) *
+                                   padded(p.keys) * padded(p.size);
+        };
+    return th_is_causal(&p) ? multiplications(1) < 0x1p29 : multiplications(SIDE) < 0.85 * 0x1p30;
 }
 
 /* The kernel for short sequences takes time for each score, and cuDNN for each head. */

@@ -4,7 +4,7 @@
 #include "THC/kernels/attention_strips.cuh"
 
 #include "THC/kernels/ahead.cuh"
-#include "THC/kernels/attention_fragments.cuh"
+#include "THC/kernels/attention_partials.cuh"
 #include "THC/kernels/cluster.cuh"
 #include "THC/kernels/team.cuh"
 #include "THC/kernels/words.cuh"
@@ -24,38 +24,10 @@ struct Strips {
 };
 
 template <int SIZE>
-struct alignas(16) Partial {
-    float peak, sum;
-    float4 weighted[SIZE / 4];
-};
-
-/* Four columns of one. */
-struct Columns {
-    float peak, sum;
-    float4 weighted;
-};
-
-template <int SIZE>
-__device__ Columns join(const Partial<SIZE> *partials, int count, int column)
+__device__ PartialColumns join(const Partial<SIZE> *partials, int count, int column)
 {
     static_assert(MOST_WARPS == MOST_SPLITS);
-    Columns all = {-INFINITY, 0, {}};
-    Columns parts[MOST_WARPS];
-#pragma unroll
-    for (int i = 0; i < MOST_WARPS; i++) {
-        parts[i] = i < count ? Columns{partials[i].peak, partials[i].sum, partials[i].weighted[column]}
-                             : Columns{-INFINITY, 0, {}};
-        all.peak = fmaxf(all.peak, parts[i].peak);
-    }
-#pragma unroll
-    for (const Columns &part : parts) {
-        const float factor = decay(part.peak - shift_for(all.peak), 1);
-        const float4 more = part.weighted, old = all.weighted;
-        all.sum += factor * part.sum;
-        all.weighted = {old.x + factor * more.x, old.y + factor * more.y, old.z + factor * more.z,
-                        old.w + factor * more.w};
-    }
-    return all;
+    return PartialColumns::join<MOST_WARPS>([&](int i) { return partials + i; }, count, column, 1);
 }
 
 /* A pack of the new key, the new value or a query, on its way to shared memory. */
@@ -294,7 +266,7 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP, SIZE == 64 ? 2 : 1)
 #pragma unroll 1
         for (int item = threadIdx.x; item < rows * (SIZE / 4); item += blockDim.x) {
             const int row = item / (SIZE / 4), column = item % (SIZE / 4);
-            const Columns all = join(of_warps + row * warps, warps, column);
+            const PartialColumns all = join(of_warps + row * warps, warps, column);
             Partial<SIZE> &to = of_blocks[(row & -splits) + split];
             inbox.send(row & (splits - 1), &to.weighted[column], all.weighted);
             if (column == 0)
@@ -306,15 +278,8 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP, SIZE == 64 ? 2 : 1)
 #pragma unroll 1
     for (int item = threadIdx.x, row; (row = item / (SIZE / 4) * splits + split) < rows; item += blockDim.x) {
         const int column = item % (SIZE / 4);
-        const Columns all = join((splits > 1 ? of_blocks : of_warps) + item / (SIZE / 4) * count, count, column);
-        const QueryRow own(plan.tiles, tile, row);
-        const float factor = all.sum == 0 ? 0 : __frcp_rn(all.sum);
-        const float4 w = all.weighted;
-        if (column * 4 < int(p.value_size))
-            reinterpret_cast<uint2 *>(row_of<T>(p.output, tile.entry, own.head, own.query))[column] = {
-                rounded_pair<T>(w.x * factor, w.y * factor), rounded_pair<T>(w.z * factor, w.w * factor)};
-        if (column == 0)
-            store_log_sum(p, (tile.entry * p.heads + own.head) * p.queries + own.query, all.peak, all.sum);
+        const PartialColumns all = join((splits > 1 ? of_blocks : of_warps) + item / (SIZE / 4) * count, count, column);
+        all.store<T>(p, tile, QueryRow(plan.tiles, tile, row), column, 1);
     }
 }
 

@@ -1,9 +1,12 @@
 /* A block takes a tile of rows, and each of its warps 16 or 32 of them. The keys and values pass through shared memory
  * 64 at a time, while the next are on their way. They lie there in such an order that a lane's scores are those of 16
- * successive keys, for which it reads a mask in whole packs. */
+ * successive keys, for which it reads a mask in whole packs. Where tiles are few and keys many, the blocks of a cluster
+ * split the keys. */
 #include "THC/kernels/attention_tiles.cuh"
 
-#include "THC/kernels/attention_fragments.cuh"
+#include "THC/kernels/attention_partials.cuh"
+#include "THC/kernels/cluster.cuh"
+#include "THC/kernels/share.cuh"
 #include "THC/kernels/staging.cuh"
 #include "THC/kernels/words.cuh"
 
@@ -19,6 +22,28 @@ template <int SIZE>
 struct Stage {
     static constexpr int PACKS = SIZE / NARROW_PACK;
     uint4 keys[KEYS][PACKS | 4], values[KEYS][PACKS + 1];
+};
+
+/* Where a stage has a key. It only moves bits, so the places of numbers that share none add up. */
+__device__ constexpr unsigned place_of(unsigned key)
+{
+    return key % RUN / 2 * 8 + key / RUN * 2 + key % 2;
+}
+
+/* One pack of each of a head's keys or values. An address takes one instruction. */
+template <typename T>
+struct Column {
+    const char *first;
+    uint32_t step;
+
+    __device__ Column(const th_heads &all, const RowTile &tile, int pack)
+        : first(settled(
+              reinterpret_cast<const char *>(row_of<T>(all, tile.entry, tile.key_head, 0) + pack * NARROW_PACK))),
+          step(uint32_t(all.stride[2]) * uint32_t(sizeof(T)))
+    {
+    }
+
+    __device__ const void *at(uint32_t key) const { return first + uint64_t(key) * step; }
 };
 
 /* Four matrices of 8 x 8, of which each lane names a row. */
@@ -72,37 +97,72 @@ __device__ __forceinline__ void put_row(const RunningRows<SIZE> &running, int h,
             rounded_pair<T>(running.weighted[f][2 * h] * factor, running.weighted[f][2 * h + 1] * factor);
 }
 
-template <typename T, int SIZE, int BANDS>
+/* Each block leaves its rows in `partials`, and joins some of them from all the blocks. */
+template <typename T, int SPLITS, int SIZE>
+__device__ __forceinline__ void join_splits(const th_attention &p, const RowTiles &tiles, const RowTile &tile,
+                                            const RunningRows<SIZE> &running, float unit, Partial<SIZE> *partials)
+{
+    const int member = threadIdx.x % QUAD;
+#pragma unroll
+    for (int h = 0; h < 2; h++) {
+        Partial<SIZE> &own = partials[threadIdx.x / WARP * FRAGMENT_ROWS + 8 * h + threadIdx.x % WARP / QUAD];
+        if (const float sum = running.whole_sum(h); member == 0) {
+            own.peak = running.peak[h];
+            own.sum = sum;
+        }
+#pragma unroll
+        for (int f = 0; f < SIZE / 8; f++)
+            reinterpret_cast<float2 *>(own.weighted)[QUAD * f + member] = {running.weighted[f][2 * h],
+                                                                           running.weighted[f][2 * h + 1]};
+    }
+    meet_neighbours(SPLITS);
+    const int items = min(tiles.rows - tile.first, WARPS * FRAGMENT_ROWS) * (SIZE / 4);
+#pragma unroll 2
+    for (int item = blockIdx.x % SPLITS * WARPS * WARP + threadIdx.x; item < items; item += SPLITS * WARPS * WARP) {
+        const int row = item / (SIZE / 4), column = item % (SIZE / 4);
+        const auto of_block = [&](int i) { return at_neighbour(partials + row, i, SPLITS); };
+        PartialColumns::join<SPLITS>(of_block, SPLITS, column, unit)
+            .template store<T>(p, tile, QueryRow(tiles, tile, row), column, unit);
+    }
+    Inbox::announce(); /* a block must outlast the others' reads, which need no fence */
+    Inbox::await_others();
+}
+
+template <typename T, int SIZE, int BANDS, int SPLITS>
 __global__ void __launch_bounds__(WARPS *WARP, (SIZE * BANDS <= 64 ? 16 : 8) / WARPS)
     attend_tiles(const __grid_constant__ th_attention p, const __grid_constant__ RowTiles tiles)
 {
     constexpr int PACKS = SIZE / NARROW_PACK, OF_WARP = BANDS * FRAGMENT_ROWS, LINES = WARPS * WARP / PACKS;
     extern __shared__ uint4 stage_memory[];
     Stage<SIZE> *stages = reinterpret_cast<Stage<SIZE> *>(stage_memory);
+    const auto stage_of = [&](unsigned key) -> Stage<SIZE> & { return stages[key / KEYS % 2]; };
     const int lane = threadIdx.x % WARP, line = lane / QUAD, member = lane % QUAD, top = threadIdx.x / WARP * OF_WARP;
-    const RowTile tile(tiles, blockIdx.x, WARPS * OF_WARP);
+    const RowTile tile(tiles, blockIdx.x / SPLITS, WARPS * OF_WARP);
     const auto seen_by = [&](int row) { return min(int(p.keys), QueryRow(tiles, tile, row).query + int(p.reach) + 1); };
-    const int end = seen_by(WARPS * OF_WARP - 1), seen_by_all = seen_by(top);
+    const int seen_by_tile = seen_by(WARPS * OF_WARP - 1), seen_by_all = seen_by(top);
+    const int span = ((seen_by_tile - 1) / (SPLITS * KEYS) + 1) * KEYS, begin = int(blockIdx.x % SPLITS) * span;
+    const int end = SPLITS > 1 ? min(begin + span, seen_by_tile) : seen_by_tile;
     const int seen_by_any = tile.first + top < tiles.rows ? seen_by(top + OF_WARP - 1) : 0;
 
     const int pack = threadIdx.x % PACKS;
     const bool has_key = pack * NARROW_PACK < int(p.size), has_value = pack * NARROW_PACK < int(p.value_size);
-    const T *keys = row_of<T>(p.key, tile.entry, tile.key_head, 0) + (has_key ? pack * NARROW_PACK : 0);
-    const T *values = row_of<T>(p.value, tile.entry, tile.key_head, 0) + (has_value ? pack * NARROW_PACK : 0);
+    const Column<T> keys(p.key, tile, has_key ? pack : 0), values(p.value, tile, has_value ? pack : 0);
     const auto begin_stage = [&](int first) {
-        Stage<SIZE> &stage = stages[first / KEYS % 2];
+        Stage<SIZE> &stage = stage_of(first);
+        const unsigned own = threadIdx.x / PACKS;
 #pragma unroll
-        for (int i = 0; i < KEYS / LINES; i++) {
-            const int key = i * LINES + threadIdx.x / PACKS, place = key % RUN / 2 * 8 + key / RUN * 2 + key % 2;
-            const int j = min(first + key, end - 1);
-            begin_copy(&stage.keys[place][pack], keys + int64_t(j) * int(p.key.stride[2]), has_key ? 16 : 0);
-            begin_copy(&stage.values[place][pack], values + int64_t(j) * int(p.value.stride[2]),
-                       has_value && first + key < end ? 16 : 0);
+        for (unsigned i = 0; i < KEYS; i += LINES) {
+            const int key = first + int(i + own), j = min(key, end - 1);
+            begin_copy(&stage.keys[place_of(own)][pack] + place_of(i) * TH_COUNT_OF(*stage.keys), keys.at(j),
+                       has_key ? 16 : 0);
+            begin_copy(&stage.values[place_of(own)][pack] + place_of(i) * TH_COUNT_OF(*stage.values), values.at(j),
+                       has_value && key < end ? 16 : 0);
         }
         end_batch();
     };
     await_turn();
-    begin_stage(0);
+    if (SPLITS == 1 || begin < end)
+        begin_stage(begin);
 
     const bool is_masked = p.bias.data || p.mask.data;
     const bool hides_alike =
@@ -120,22 +180,22 @@ __global__ void __launch_bounds__(WARPS *WARP, (SIZE * BANDS <= 64 ? 16 : 8) / W
             queries[r / 2][c][r % 2] = pack_or_zeros(row + column, column < int(p.size));
         }
     }
-    if (end > KEYS)
-        begin_stage(KEYS);
+    if (end > begin + KEYS)
+        begin_stage(begin + KEYS);
     RunningRows<SIZE> running[BANDS];
 #pragma unroll 1
-    for (int first = 0; first < end; first += KEYS) {
+    for (int first = begin; first < end; first += KEYS) {
         const uint4 bytes = pack_or_zeros(of_all_rows + first, hides_alike && first + member * RUN < int(p.keys));
-        if (first == 0 && end > KEYS)
+        if (first == begin && end > begin + KEYS)
             await_batches<1>();
         else
             await_batches<0>();
         __syncthreads();
-        if (first > 0 && first + KEYS < end)
+        if (first > begin && first + KEYS < end)
             begin_stage(first + KEYS);
         if (first >= seen_by_any || (hides_alike && !__any_sync(ALL_LANES, bytes.x | bytes.y | bytes.z | bytes.w)))
             continue;
-        const Stage<SIZE> &stage = stages[first / KEYS % 2];
+        const Stage<SIZE> &stage = stage_of(first);
         float scores[BANDS][FRAGMENTS][4] = {};
 #pragma unroll
         for (int i = 0; i < FRAGMENTS * SIZE / 32; i++) {
@@ -185,9 +245,16 @@ __global__ void __launch_bounds__(WARPS *WARP, (SIZE * BANDS <= 64 ? 16 : 8) / W
         }
     }
 
+    if constexpr (SPLITS > 1) {
+        static_assert(BANDS == 1 && sizeof(Stage<SIZE>) >= WARPS * OF_WARP * sizeof(Partial<SIZE>));
+        __syncthreads();
+        join_splits<T, SPLITS>(p, tiles, tile, running[0], unit, reinterpret_cast<Partial<SIZE> *>(stages));
+        return;
+    }
+
     /* The results pass through the stage that no warp reads any more, and so are stored in whole packs. */
     static_assert(sizeof(Stage<SIZE>) >= WARPS * OF_WARP * (PACKS + 1) * sizeof(uint4));
-    auto *results = reinterpret_cast<uint4(*)[PACKS + 1]>(&stages[(end + KEYS - 1) / KEYS % 2]) + top;
+    auto *results = reinterpret_cast<uint4(*)[PACKS + 1]>(&stage_of(end + KEYS - 1)) + top;
 #pragma unroll
     for (int r = 0; r < 2 * BANDS; r++) {
         const float sum = running[r / 2].whole_sum(r % 2);
@@ -210,21 +277,27 @@ __global__ void __launch_bounds__(WARPS *WARP, (SIZE * BANDS <= 64 ? 16 : 8) / W
     }
 }
 
-template <typename T, int SIZE, int BANDS>
+template <typename T, int SIZE, int BANDS, int SPLITS = 1>
 THStatus attend(th_call *call, const th_attention &p)
 {
     constexpr size_t BYTES = 2 * sizeof(Stage<SIZE>), BYTES_UNASKED = 48 << 10;
-    const auto kernel = attend_tiles<T, SIZE, BANDS>;
+    const auto kernel = attend_tiles<T, SIZE, BANDS, SPLITS>;
     if (BYTES > BYTES_UNASKED)
         TH_TRY(THC_STATUS(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, BYTES)));
     const RowTiles tiles(p, WARPS * BANDS * FRAGMENT_ROWS);
-    return launch(call, kernel, {unsigned(tiles.count(p)), WARPS * WARP, BYTES}, p, tiles);
+    return launch(call, kernel, {unsigned(tiles.count(p)) * SPLITS, WARPS * WARP, BYTES, SPLITS}, p, tiles);
 }
 
 template <typename T>
 THStatus attend_as(th_call *call, const th_attention &p)
 {
     const int64_t size = th_max(p.size, p.value_size);
+    /* A split pays for many keys, if all its blocks run at once. Clusters do not fill a device to the last place. */
+    constexpr int SPLITS = 3, MANY_KEYS = 12 * KEYS;
+    const double resident = (size <= 64 ? 3.6 : th_is_causal(&p) ? 2 : 1.5) * multiprocessors(call);
+    if (p.keys >= MANY_KEYS && SPLITS * RowTiles(p, WARPS * FRAGMENT_ROWS).count(p) <= resident &&
+        has_hopper_code(call))
+        return size <= 64 ? attend<T, 64, 1, SPLITS>(call, p) : attend<T, 128, 1, SPLITS>(call, p);
     /* Taller tiles read the keys less often, but there must be enough of them. */
     const RowTiles tall(p, 2 * WARPS * FRAGMENT_ROWS);
     if (size > 32 && size <= 64 && !th_is_causal(&p) && tall.tiles.divisor > 1 &&
