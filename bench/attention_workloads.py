@@ -85,6 +85,8 @@ def workloads(n: int) -> list[Workload]:
         *training("16", 4 * many, 12, 12, 16, 64),
         *training("128", 4 * many, 12, 12, 128, 64),
         *training("1024", many, 12, 12, 1024, 64),
+        *training("197, not causal", 2 * many, 12, 12, 197, 64, causal=False),
+        *training("1500, not causal", 1, 6, 6, 1500, 64, causal=False),
         *training("n, grouped", 1, 4 * groups, groups, n, 128),
         padded(2 * many, 12, 512, 64),
         decoding("512, grouped", 1, 9, 3, 512, 64),
