@@ -1,6 +1,7 @@
 /* Group norm and its gradients, with one read of planes of any size. */
 #include "THC/kernels/group_norm.cuh"
 
+#include "THC/kernels/group_norm_stream.cuh"
 #include "THC/kernels/group_norm_tile.cuh"
 #include "THC/kernels/normalize_backward.cuh"
 #include "THC/kernels/normalize_formulas.cuh"

@@ -1,6 +1,7 @@
 /* Group norm and its gradients as passes of a row stream, for long rows of wide planes. A slice's weights come with its
  * note, so a worker has nothing to keep, and its columns may change from turn to turn. */
-#include "THC/kernels/group_norm.cuh"
+#include "THC/kernels/group_norm_stream.cuh"
+
 #include "THC/kernels/normalize_backward.cuh"
 #include "THC/kernels/normalize_stream_pass.cuh"
 
