@@ -237,11 +237,14 @@ Plan plan_tiles(const th_call *call, const struct th_normalize &p)
     const int64_t fair = p.rows * p.length / pack / (THREADS_AT_WORK * multiprocessors(call));
     int each = max(power_of_two_for(fair, most_packs), FEWEST_PACKS);
     Plan plan(p, pack, each, MOST_THREADS / 2);
-    if (plan.pieces() > 1 && plan.pieces() <= MAX_CLUSTER / 2) /* so few would be part empty */
-        plan = Plan(p, pack, each, MOST_THREADS);
-    for (; each <= most_packs && plan.pieces() > MAX_CLUSTER; each *= 2)
+    const auto enlarge_if_it_fits = [&] {
         if (const Plan larger(p, pack, each, MOST_THREADS); larger.shared_bytes <= most_shared_bytes(call))
             plan = larger;
+    };
+    if (plan.pieces() > 1 && plan.pieces() <= MAX_CLUSTER / 2) /* so few would be part empty */
+        enlarge_if_it_fits();
+    for (; each <= most_packs && plan.pieces() > MAX_CLUSTER; each *= 2)
+        enlarge_if_it_fits();
     return plan;
 }
 
