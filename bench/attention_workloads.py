@@ -18,7 +18,9 @@ def peer(torch: Any, q: Any, k: Any, v: Any, mask: Any = None, causal: bool = Fa
     return torch.nn.functional.scaled_dot_product_attention(q, k, v, mask, is_causal=causal, enable_gqa=grouped)
 
 
-def training(name: str, batch: int, heads: int, key_heads: int, length: int, size: int, causal: bool = True) -> list[Workload]:
+def training(
+    name: str, batch: int, heads: int, key_heads: int, length: int, size: int, causal: bool = True
+) -> list[Workload]:
     """The gradient that is compared is that of the values, since at length 1 the others are 0."""
     scale, causality = size**-0.5, CAUSAL if causal else 0
     query, key = heads_of(batch, heads, length, size), heads_of(batch, key_heads, length, size)

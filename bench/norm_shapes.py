@@ -18,7 +18,7 @@ MODEL_WIDTHS = (
     *(2304, 2560, 2880, 3072, 3584, 4096, 4544, 4608, 5120, 5376, 6144, 6656, 7168, 8192, 9216, 12288, 14336, 16384),
 )
 
-# The channels at each side of the planes: in ResNet-50, and in Stable Diffusion's U-Nets and decoder up to 1,024 pixels.
+# The channels for each side of a plane: in ResNet-50, and in Stable Diffusion's U-Nets and decoder up to 1,024 pixels.
 MODEL_PLANES = {
     7: (512, 2048),
     14: (256, 512, 1024),
