@@ -7,6 +7,7 @@
 #include "THC/kernels/attention_short.cuh"
 #include "THC/kernels/attention_single.cuh"
 #include "THC/kernels/attention_strips.cuh"
+#include "THC/kernels/attention_tiles.cuh"
 #include "THC/kernels/team.cuh"
 #include "THC/libraries/cudnn_options.h"
 
@@ -92,7 +93,7 @@ void explain(const th_attention &p, const char *method, const char *reason = "")
 
 /* cuDNN takes most of a second to compile a kernel, which then gains only on much work without a mask. It gains sooner
  * with causality, under which tiles have uneven work. Short sequences leave its own tiles mostly empty. */
-bool prefers_tiles(const th_attention &p)
+bool prefers_tiles(const th_call *call, const th_attention &p)
 {
     constexpr int64_t SIDE = 64;
     if (p.bias.data || p.mask.data || th_max(p.queries, p.keys) <= SIDE)
@@ -103,7 +104,9 @@ bool prefers_tiles(const th_attention &p)
                             return double(p.batch * p.key_heads) * padded(p.heads / p.key_heads * p.queries) *
                                    padded(p.keys) * padded(p.size);
         };
-    return th_is_causal(&p) ? multiplications(1) < 0x1p29 : multiplications(SIDE) < 0.85 * 0x1p30;
+    if (th_is_causal(&p))
+        return multiplications(1) < 0x1p29;
+    return multiplications(SIDE) < (splits_tiles(call, p) ? 0.85 : 0.7) * 0x1p30;
 }
 
 /* The kernel for short sequences takes time for each score, and cuDNN for each head. */
@@ -143,7 +146,7 @@ THStatus attend(th_call *call, const th_attention &p)
         explain(p, "the kernel for short sequences");
         return differentiate_short(call, p);
     }
-    const bool suits_tiles = !p.last && suits_tensor_cores(call, p), tiles_lead = suits_tiles && prefers_tiles(p);
+    const bool suits_tiles = !p.last && suits_tensor_cores(call, p), tiles_lead = suits_tiles && prefers_tiles(call, p);
     THStatus status = tiles_lead ? attempt(call, p, attend_masked_by_tiles, "by tiles") : TH_UNAVAILABLE;
     if (status == TH_UNAVAILABLE)
         status = attempt(call, p, attend_fused, "cuDNN");

@@ -15,7 +15,7 @@ namespace thc
 namespace
 {
 
-constexpr int KEYS = 64, RUN = KEYS / QUAD, FRAGMENTS = KEYS / 8, WARPS = 4;
+constexpr int KEYS = 64, RUN = KEYS / QUAD, FRAGMENTS = KEYS / 8, WARPS = 4, CLUSTER = 3;
 
 /* The rows are padded so that no load has two packs in one bank. */
 template <int SIZE>
@@ -292,12 +292,8 @@ template <typename T>
 THStatus attend_as(th_call *call, const th_attention &p)
 {
     const int64_t size = th_max(p.size, p.value_size);
-    /* A split pays for many keys, if all its blocks run at once. Clusters do not fill a device to the last place. */
-    constexpr int SPLITS = 3, MANY_KEYS = 12 * KEYS;
-    const double resident = (size <= 64 ? 3.6 : th_is_causal(&p) ? 2 : 1.5) * multiprocessors(call);
-    if (p.keys >= MANY_KEYS && SPLITS * RowTiles(p, WARPS * FRAGMENT_ROWS).count(p) <= resident &&
-        has_hopper_code(call))
-        return size <= 64 ? attend<T, 64, 1, SPLITS>(call, p) : attend<T, 128, 1, SPLITS>(call, p);
+    if (splits_tiles(call, p))
+        return size <= 64 ? attend<T, 64, 1, CLUSTER>(call, p) : attend<T, 128, 1, CLUSTER>(call, p);
     /* Taller tiles read the keys less often, but there must be enough of them. */
     const RowTiles tall(p, 2 * WARPS * FRAGMENT_ROWS);
     if (size > 32 && size <= 64 && !th_is_causal(&p) && tall.tiles.divisor > 1 &&
@@ -307,6 +303,15 @@ THStatus attend_as(th_call *call, const th_attention &p)
 }
 
 } // namespace
+
+/* It pays for many keys, if all the blocks run at once. Clusters do not fill a device to the last place. */
+bool splits_tiles(const th_call *call, const th_attention &p)
+{
+    constexpr int MANY_KEYS = 12 * KEYS;
+    const double resident = th_max(p.size, p.value_size) <= 64 ? 3.6 : th_is_causal(&p) ? 2 : 1.5;
+    const int64_t blocks = CLUSTER * RowTiles(p, WARPS * FRAGMENT_ROWS).count(p);
+    return p.keys >= MANY_KEYS && blocks <= resident * multiprocessors(call) && has_hopper_code(call);
+}
 
 THStatus attend_by_tiles(th_call *call, const th_attention &problem)
 {
