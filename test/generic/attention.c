@@ -382,6 +382,9 @@ TYPED_TEST(attention_takes_few_tiles_of_many_keys)
                         (THCausality)(trial % 3), (masking)(trial % 4), (int)random_int(8, 15), .forward_only = true,
                         .sharpness = trial % 5 == 2 ? 32 : 0);
     }
+    for (int mask = 0; mask < 4 && on_cuda(); mask++) /* enough for tall tiles */
+        CHECK_ATTENTION(12, 2, 2, random_int(150, 192), random_int(770, 900), mask % 2 ? 40 : 64, 64, TH_NOT_CAUSAL,
+                        (masking)mask, (int)random_int(8, 15), .forward_only = true);
 }
 
 /* Tensor cores keep a row's peak until a score passes it by much, unless it is far from 0. */

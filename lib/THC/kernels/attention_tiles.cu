@@ -98,14 +98,17 @@ __device__ __forceinline__ void put_row(const RunningRows<SIZE> &running, int h,
 }
 
 /* Each block leaves its rows in `partials`, and joins some of them from all the blocks. */
-template <typename T, int SPLITS, int SIZE>
+template <typename T, int SPLITS, int SIZE, int BANDS>
 __device__ __forceinline__ void join_splits(const th_attention &p, const RowTiles &tiles, const RowTile &tile,
-                                            const RunningRows<SIZE> &running, float unit, Partial<SIZE> *partials)
+                                            const RunningRows<SIZE> (&bands)[BANDS], float unit,
+                                            Partial<SIZE> *partials)
 {
     const int member = threadIdx.x % QUAD;
 #pragma unroll
-    for (int h = 0; h < 2; h++) {
-        Partial<SIZE> &own = partials[threadIdx.x / WARP * FRAGMENT_ROWS + 8 * h + threadIdx.x % WARP / QUAD];
+    for (int r = 0; r < 2 * BANDS; r++) {
+        const RunningRows<SIZE> &running = bands[r / 2];
+        const int h = r % 2;
+        Partial<SIZE> &own = partials[threadIdx.x / WARP * BANDS * FRAGMENT_ROWS + 8 * r + threadIdx.x % WARP / QUAD];
         if (const float sum = running.whole_sum(h); member == 0) {
             own.peak = running.peak[h];
             own.sum = sum;
@@ -116,7 +119,7 @@ __device__ __forceinline__ void join_splits(const th_attention &p, const RowTile
                                                                            running.weighted[f][2 * h + 1]};
     }
     meet_neighbours(SPLITS);
-    const int items = min(tiles.rows - tile.first, WARPS * FRAGMENT_ROWS) * (SIZE / 4);
+    const int items = min(tiles.rows - tile.first, WARPS * BANDS * FRAGMENT_ROWS) * (SIZE / 4);
 #pragma unroll 2
     for (int item = blockIdx.x % SPLITS * WARPS * WARP + threadIdx.x; item < items; item += SPLITS * WARPS * WARP) {
         const int row = item / (SIZE / 4), column = item % (SIZE / 4);
@@ -246,9 +249,9 @@ __global__ void __launch_bounds__(WARPS *WARP, (SIZE * BANDS <= 64 ? 16 : 8) / W
     }
 
     if constexpr (SPLITS > 1) {
-        static_assert(BANDS == 1 && sizeof(Stage<SIZE>) >= WARPS * OF_WARP * sizeof(Partial<SIZE>));
+        static_assert(2 * sizeof(Stage<SIZE>) >= WARPS * OF_WARP * sizeof(Partial<SIZE>));
         __syncthreads();
-        join_splits<T, SPLITS>(p, tiles, tile, running[0], unit, reinterpret_cast<Partial<SIZE> *>(stages));
+        join_splits<T, SPLITS>(p, tiles, tile, running, unit, reinterpret_cast<Partial<SIZE> *>(stages));
         return;
     }
 
@@ -292,12 +295,16 @@ template <typename T>
 THStatus attend_as(th_call *call, const th_attention &p)
 {
     const int64_t size = th_max(p.size, p.value_size);
-    if (splits_tiles(call, p))
-        return size <= 64 ? attend<T, 64, 1, CLUSTER>(call, p) : attend<T, 128, 1, CLUSTER>(call, p);
-    /* Taller tiles read the keys less often, but there must be enough of them. */
+    /* Taller tiles read the keys less often, but there must be enough of them; and if split, few enough to all run. */
     const RowTiles tall(p, 2 * WARPS * FRAGMENT_ROWS);
-    if (size > 32 && size <= 64 && !th_is_causal(&p) && tall.tiles.divisor > 1 &&
-        tall.count(p) >= 4 * multiprocessors(call))
+    const bool may_be_tall = size > 32 && size <= 64 && !th_is_causal(&p) && tall.tiles.divisor > 1;
+    const double tall_each = double(tall.count(p)) / multiprocessors(call);
+    if (splits_tiles(call, p)) {
+        if (may_be_tall && CLUSTER * tall_each > 1 && CLUSTER * tall_each < 1.7)
+            return attend<T, 64, 2, CLUSTER>(call, p);
+        return size <= 64 ? attend<T, 64, 1, CLUSTER>(call, p) : attend<T, 128, 1, CLUSTER>(call, p);
+    }
+    if (may_be_tall && tall_each >= 4)
         return attend<T, 64, 2>(call, p);
     return size <= 32 ? attend<T, 32, 1>(call, p) : size <= 64 ? attend<T, 64, 1>(call, p) : attend<T, 128, 1>(call, p);
 }
