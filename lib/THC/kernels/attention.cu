@@ -101,8 +101,9 @@ bool prefers_tiles(const th_call *call, const th_attention &p)
     const auto multiplications =
         [&](int64_t unit) { /* for the scores */
                             const auto padded = [&](int64_t count) { return double(th_ceil_div(count, unit) * unit); };
+                            const double size = p.size > SIDE ? 2 * SIDE : padded(p.size);
                             return double(p.batch * p.key_heads) * padded(p.heads / p.key_heads * p.queries) *
-                                   padded(p.keys) * padded(p.size);
+                                   padded(p.keys) * size;
         };
     if (th_is_causal(&p))
         return multiplications(1) < 0x1p29;
@@ -112,8 +113,10 @@ bool prefers_tiles(const th_call *call, const th_attention &p)
 /* The kernel for short sequences takes time for each score, and cuDNN for each head. */
 bool prefers_short(const th_call *call, const th_attention &p)
 {
-    constexpr int64_t FEW_MULTIPLICATIONS = 1 << 15, FEW_HEADS = 2; /* for a head, and for a multiprocessor */
-    return p.queries * p.keys * p.size <= FEW_MULTIPLICATIONS || p.batch * p.heads <= FEW_HEADS * multiprocessors(call);
+    constexpr int64_t OF_SCORE = 64, LITTLE_WORK = 3 << 14; /* in multiplications; the second for a head */
+    constexpr int64_t FEW_HEADS = 2;                        /* for a multiprocessor */
+    return p.queries * p.keys * (p.size + OF_SCORE) <= LITTLE_WORK ||
+           p.batch * p.heads <= FEW_HEADS * multiprocessors(call);
 }
 
 /* A method that proves unavailable leaves nothing behind. */

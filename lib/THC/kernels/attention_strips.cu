@@ -321,7 +321,7 @@ THStatus attend(th_call *call, const th_attention_step &step)
  * left with a long cache. */
 bool suits_strips(const th_call *call, const th_attention_step &step)
 {
-    constexpr int64_t FEW_STEPS = 8, KEYS_FOR_A_MULTIPROCESSOR = 512;
+    constexpr int64_t FEW_STEPS = 8, KEYS_FOR_A_MULTIPROCESSOR = 512, LEAST_COST_IN_KEYS = 128;
     const th_attention &p = step.attention;
     const bool token_fits =
         !p.last || (comes_in_packs(step.key, p.size, NARROW_PACK) &&
@@ -332,7 +332,7 @@ bool suits_strips(const th_call *call, const th_attention_step &step)
         return false;
     const Sharing s = share(call, p);
     if (p.queries > 1 && s.tiles > p.batch * p.key_heads)
-        return s.tiles * p.keys <= multiprocessors(call) * KEYS_FOR_A_MULTIPROCESSOR;
+        return s.tiles * th_max(p.keys, LEAST_COST_IN_KEYS) <= multiprocessors(call) * KEYS_FOR_A_MULTIPROCESSOR;
     return p.queries > 1 || s.steps <= FEW_STEPS || 3 * s.tiles * s.splits >= multiprocessors(call);
 }
 
