@@ -98,13 +98,12 @@ bool prefers_tiles(const th_call *call, const th_attention &p)
     constexpr int64_t SIDE = 64;
     if (p.bias.data || p.mask.data || th_max(p.queries, p.keys) <= SIDE)
         return true;
-    const auto multiplications =
-        [&](int64_t unit) { /* for the scores */
-                            const auto padded = [&](int64_t count) { return double(th_ceil_div(count, unit) * unit); };
-                            const double size = p.size > SIDE ? 2 * SIDE : padded(p.size);
-                            return double(p.batch * p.key_heads) * padded(p.heads / p.key_heads * p.queries) *
-                                   padded(p.keys) * size;
-        };
+    /* For the scores, with lengths rounded up to a unit. */
+    const auto multiplications = [&](int64_t unit) {
+        const auto padded = [&](int64_t count) { return double(th_ceil_div(count, unit) * unit); };
+        const double size = p.size > SIDE ? 2 * SIDE : padded(p.size);
+        return double(p.batch * p.key_heads) * padded(p.heads / p.key_heads * p.queries) * padded(p.keys) * size;
+    };
     if (th_is_causal(&p))
         return multiplications(1) < 0x1p29;
     return multiplications(SIDE) < (splits_tiles(call, p) ? 0.85 : 0.7) * 0x1p30;

@@ -1,4 +1,4 @@
-/* What the passes of all streamed norms have in common. A Norm's problem may add to it. */
+/* What the passes of all streamed norms have in common. Their Problem is a Norm, or derives from one. */
 #pragma once
 
 #include "THC/kernels/normalize_formulas.cuh"
