@@ -7,7 +7,7 @@ from typing import Any
 from workload import Random, Workload
 
 EPS, VOCABULARY, SUM, IGNORED = 1e-5, 50257, 2, -100
-ALL = (c.c_bool * 3)(True, True, True)
+ALL, BOTH = (c.c_bool * 3)(True, True, True), (c.c_bool * 2)(True, True)
 
 
 def narrow(shape: Sequence[int], low: float = -2, high: float = 2) -> Random:
@@ -17,6 +17,15 @@ def narrow(shape: Sequence[int], low: float = -2, high: float = 2) -> Random:
 def statistics(x: Any, *tensors: Any) -> list[Any]:
     """PyTorch wants them in Float on a GPU, and in the weights' type on the CPU."""
     return [tensor if x.is_cuda else tensor.to(x.dtype) for tensor in tensors]
+
+
+def rms_gradients(torch: Any, g: Any, x: Any, rstd: Any, weight: Any) -> Any:
+    """PyTorch has an op for them on a GPU only."""
+    if x.is_cuda:
+        return torch.ops.aten._fused_rms_norm_backward(g, x, weight.shape, rstd, weight, [True, True])
+    scaled, weighted = x * rstd, g.float() * weight
+    slopes = (weighted - scaled * (weighted * scaled).mean(1, keepdim=True)) * rstd
+    return slopes.to(x.dtype), (g * scaled).sum(0).to(x.dtype)
 
 
 def norms(rows: int, width: int) -> list[Workload]:
@@ -41,6 +50,12 @@ def norms(rows: int, width: int) -> list[Workload]:
             lambda torch, g, x, m, s, w: torch.ops.aten.native_layer_norm_backward(
                 g, x, [width], *statistics(x, m, s), w, w, list(ALL)
             ),
+        ),
+        Workload(
+            f"bf16 rms_norm backward {width}",
+            [x, x, statistic, vector],
+            lambda t, r, g, x, s, w: t.fused_rms_norm_backward(*r[:2], g, x, [width], s, w, BOTH),
+            rms_gradients,
         ),
     ]
 
@@ -76,7 +91,7 @@ def workloads(n: int) -> list[Workload]:
     square = narrow([2 * n, n])
     logits, targets = narrow([tokens, VOCABULARY], -14, -8), Random([tokens], "int64", 0, VOCABULARY)
     widths = 64, 576, 768, 1001, 4096, 8193, 16384, 65536, count // 128, count // 8
-    sides = n // 512, n // 128, n // 32, n // 16
+    sides = n // 512, n // 128, n // 32, n // 16, n // 8
     return [
         *(workload for width in widths for workload in norms(count // width, width)),
         *(workload for side in sides for workload in group_norms(count, 256, side, side)),
