@@ -170,7 +170,7 @@ TYPED_TEST(group_norm_takes_a_stream_of_long_rows)
         TYPED(check_norm)(SHAPE(143, 6, 8200 * pack), 3, DENSE, DENSE, false);
 }
 
-/* Such a row takes several turns of all blocks. The last is about the longest that an H100 holds backward. */
+/* Such a row takes several turns of all blocks. */
 TYPED_TEST(group_norm_streams_rows_that_are_longer_than_a_turn)
 {
     const int64_t pack = 16 / sizeof(real), unit = on_cuda() ? 1000 : 1;
@@ -179,6 +179,17 @@ TYPED_TEST(group_norm_streams_rows_that_are_longer_than_a_turn)
         return;
     TYPED(check_norm)(SHAPE(2, 1, 520 * unit * pack), 1, DENSE, DENSE, true);
     TYPED(check_norm)(SHAPE(1, 5, 148 * unit * pack + 1), 1, DENSE, DENSE, false);
+}
+
+/* Part of such a row waits in registers. On an H100, the first go that way backward, and the others forward; of each
+ * pair, the second is about the longest that it holds. */
+TYPED_TEST(group_norm_streams_rows_that_are_longer_than_shared_memory)
+{
+    const int64_t pack = 16 / sizeof(real), unit = (on_cuda() && !IS_TYPE(Double) ? 1000 : 1) * pack;
+    TYPED(check_norm)(SHAPE(1, 9, 195 * unit + 1), 3, DENSE, DENSE, false);
+    TYPED(check_norm)(SHAPE(2, 1, 1090 * unit), 1, DENSE, DENSE, true);
+    TYPED(check_norm)(SHAPE(1, 6, 390 * unit + 3), 2, DENSE, DENSE, false);
+    TYPED(check_norm)(SHAPE(1, 2, 1060 * unit), 1, DENSE, DENSE, false);
 }
 
 /* On a GPU, a block then adds up the vectors' gradients for a few samples, and some blocks have one sample less. */
@@ -192,7 +203,7 @@ TYPED_TEST(group_norm_takes_many_small_planes)
 TYPED_TEST(group_norm_takes_rows_that_blocks_share)
 {
     const int64_t pack = 16 / sizeof(real),
-                  inners[] = {400 * pack, 2000 * pack + 3, 12000 * pack + 1, 700000 * pack + 1};
+                  inners[] = {400 * pack, 2000 * pack + 3, 12000 * pack + 1, 720000 * pack + 1};
     for (int i = 0; i < (on_cuda() ? TH_COUNT_OF(inners) : 1); i++)
         TYPED(check_norm)(SHAPE(i < 3 ? 3 : 1, 3, inners[i]), 1, i == 1 ? OFFSET : DENSE, DENSE, false);
     if (on_cuda()) /* more rows than run at once */

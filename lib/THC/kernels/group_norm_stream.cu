@@ -49,7 +49,7 @@ struct Terms {
 };
 
 /* Some of a warp's part of a slice. Its places count from the slice's left, and those of that part from `origin`. */
-template <typename T>
+template <typename T, int HELD>
 struct Stretch {
     static constexpr int N = Pack<T>::size;
     const Stage<T> &stage;
@@ -68,7 +68,7 @@ struct Stretch {
     __device__ void for_each(Body body) const
     {
 #pragma unroll
-        for (int i = 0; i < PACKS; i++)
+        for (int i = 0; i < HELD; i++)
             if (place_of(i) >= begin && place_of(i) + N <= end)
                 body(Place<N>{i, unsigned(place_of(i))});
         if (((begin | end) & (N - 1)) == 0)
@@ -76,7 +76,7 @@ struct Stretch {
         const int lane = int(threadIdx.x % WARP), head = -begin & (N - 1);
         const int odd = lane < head ? begin + lane : max(end & -N, begin + head) + lane - head;
         if (odd < end)
-            body(Place<1>{PACKS, unsigned(odd)});
+            body(Place<1>{HELD, unsigned(odd)});
     }
 
     /* Calls body(plane, the stretch of it). */
@@ -93,7 +93,7 @@ struct Stretch {
     }
 };
 
-template <typename T>
+template <typename T, int HELD>
 struct WarpColumns {
     static constexpr int N = Pack<T>::size;
     int origin, limit, length;
@@ -104,7 +104,7 @@ struct WarpColumns {
     {
     }
 
-    __device__ Stretch<T> in(const Stage<T> &stage) const
+    __device__ Stretch<T, HELD> in(const Stage<T> &stage) const
     {
         return {stage, origin, max(origin, -stage.left), min(limit, length - stage.left)};
     }
@@ -112,14 +112,28 @@ struct WarpColumns {
     /* Elements before the row lie in the one before, and may be read. */
     __device__ void fetch(const Stage<T> &stage, int operand, const T *row) const
     {
-        const Stretch<T> all = in(stage);
+        const Stretch<T, HELD> all = in(stage);
         const T *from = settled(row + stage.left + all.place_of(0));
 #pragma unroll
-        for (int i = 0; i < PACKS; i++)
+        for (int i = 0; i < HELD; i++)
             if (all.place_of(i) + N <= all.end)
                 begin_copy(&stage.template at<N>(operand, all.place_of(i)), from + i * WARP * N, 16);
         if (const int last = all.end & -N; last >= origin && last < all.end && threadIdx.x % WARP == 0)
             begin_copy(&stage.template at<N>(operand, last), row + stage.left + last, (all.end - last) * sizeof(T));
+    }
+
+    template <int OPERANDS>
+    __device__ void swap(const Stage<T> &stage, Words<T> (&packs)[HELD][OPERANDS]) const
+    {
+#pragma unroll
+        for (int i = 0; i < HELD; i++)
+#pragma unroll
+            for (int operand = 0; operand < OPERANDS; operand++)
+                if (const int place = in(stage).place_of(i); place < limit) {
+                    const Words<T> staged = stage.template at<N>(operand, place);
+                    stage.template at<N>(operand, place) = packs[i][operand];
+                    packs[i][operand] = staged;
+                }
     }
 };
 
@@ -129,10 +143,11 @@ __device__ T *out_of(const Norm &p, Slice slice)
     return settled(static_cast<T *>(p.out) + slice.row * p.length + slice.left);
 }
 
-template <typename T>
+/* A pass that PARKS holds longer rows: it fills its spare registers, and gives up a turn of slack. */
+template <typename T, bool PARKS>
 struct GroupForward : ForwardPass<T, GroupNorm> {
-    using Columns = WarpColumns<T>;
-    static constexpr Needs NEEDS = {Pack<T>::size, 1, 4, false};
+    static constexpr Needs NEEDS = PARKS ? Needs{Pack<T>::size, 1, 3, false, 4, 4} : Needs{Pack<T>::size, 1, 4, false};
+    using Columns = WarpColumns<T, NEEDS.most_held>;
     const GroupNorm &p;
     const Columns &own;
 
@@ -166,7 +181,7 @@ struct GroupForward : ForwardPass<T, GroupNorm> {
     {
         const Standard<float> standard = note;
         T *out = out_of<T>(p, stage);
-        own.in(stage).for_each_plane(p, [&](unsigned plane, const Stretch<T> &run) {
+        own.in(stage).for_each_plane(p, [&](unsigned plane, const auto &run) {
             const float weight = note.weights[plane], bias = note.biases[plane];
             run.for_each([&](auto place) {
                 const auto x = run.at(0, place);
@@ -176,10 +191,10 @@ struct GroupForward : ForwardPass<T, GroupNorm> {
     }
 };
 
-template <typename T>
+template <typename T, bool PARKS>
 struct GroupBackward : BackwardPass<T, GroupNorm> {
-    using Columns = WarpColumns<T>;
-    static constexpr Needs NEEDS = {Pack<T>::size, 2, 3, false};
+    static constexpr Needs NEEDS = PARKS ? Needs{Pack<T>::size, 2, 2, false, 3, 3} : Needs{Pack<T>::size, 2, 3, false};
+    using Columns = WarpColumns<T, NEEDS.most_held>;
     const GroupNorm &p;
     const Columns &own;
 
@@ -210,7 +225,7 @@ struct GroupBackward : BackwardPass<T, GroupNorm> {
         const int64_t part =
             (int64_t(p.by_groups.quotient(stage.row)) - p.by_cuts.quotient(warp)) * p.by_cuts.divisor + warp;
         Tally tally = {};
-        own.in(stage).for_each_plane(p, [&](unsigned plane, const Stretch<T> &run) {
+        own.in(stage).for_each_plane(p, [&](unsigned plane, const auto &run) {
             const Couple<float> sums = across_lanes(gradient_sums(run, note.standard), WARP, Add());
             if (p.partial && threadIdx.x % WARP < 2)
                 p.partial[(2 * part + threadIdx.x % WARP) * channels + p.first_channel(stage.row) + plane] =
@@ -224,7 +239,7 @@ struct GroupBackward : BackwardPass<T, GroupNorm> {
     {
         const Slopes<float> slopes = note;
         T *out = out_of<T>(p, stage);
-        own.in(stage).for_each_plane(p, [&](unsigned plane, const Stretch<T> &run) {
+        own.in(stage).for_each_plane(p, [&](unsigned plane, const auto &run) {
             const float weight = note.weights[plane];
             run.for_each([&](auto place) {
                 const auto x = run.at(0, place), g = run.at(1, place);
@@ -256,6 +271,15 @@ THStatus run_group_norm(th_call *call, const struct th_normalize &p)
     return norm.partial ? add_vector_parts(call, p, norm.partial, parts) : TH_OK;
 }
 
+/* A row that takes most of the rings would leave room for short turns only, or for none. */
+template <template <typename, bool> typename Pass, typename T>
+THStatus run_suitable(th_call *call, const struct th_normalize &p)
+{
+    const int64_t rings = int64_t(RING_BYTES / sizeof(T)) * multiprocessors(call);
+    return p.length * Pass<T, false>::NEEDS.operands > rings * 4 / 7 ? run_group_norm<Pass<T, true>>(call, p)
+                                                                     : run_group_norm<Pass<T, false>>(call, p);
+}
+
 } // namespace
 } // namespace thc::stream
 
@@ -267,7 +291,7 @@ THStatus thc::group_norm_streamed(th_call *call, const struct th_normalize &prob
         if constexpr (std::is_same_v<T, double>)
             return TH_UNAVAILABLE;
         else
-            return problem.gradient ? run_group_norm<GroupBackward<T>>(call, problem)
-                                    : run_group_norm<GroupForward<T>>(call, problem);
+            return problem.gradient ? run_suitable<GroupBackward, T>(call, problem)
+                                    : run_suitable<GroupForward, T>(call, problem);
     });
 }

@@ -7,7 +7,8 @@
  *   joined(tally, tally), and of_warp(tally), which joins those of all lanes;
  *   Note, what workers know of a slice. Before the first pass, each lane of a clerk makes an Opening(problem, slice)
  *   and later calls its write(note); close(problem, slice, tally, note) comes before the second;
- *   Columns(block), a worker's part of the slices, with fetch(stage, operand, row).
+ *   Columns(block), a worker's part of the slices, with fetch(stage, operand, row), and if slices are parked
+ *   swap(stage, packs).
  * Each worker makes one from the problem and its Columns, and calls:
  *   summarise(stage, note), the first pass, which gives the warp's Tally, and finish(stage, note), the second;
  *   conclude(part, room), after the last row, with the ring as room. */
@@ -56,19 +57,40 @@ struct Desk {
     typename Pass::Note notes[KEPT];
 };
 
+/* A worker's packs of the slices that wait in registers. */
+template <typename Pass>
+struct Park {
+    using T = typename Pass::Element;
+    static constexpr int BAYS = Pass::NEEDS.parked;
+    Words<T> bays[BAYS ? BAYS : 1][Pass::NEEDS.most_held][Pass::NEEDS.operands] = {};
+
+    /* Takes the slice in the stage, and leaves in its place the one that has waited longest. */
+    __device__ void exchange(const typename Pass::Columns &own, const Stage<T> &stage, unsigned turn)
+    {
+        unsigned chosen = 1U << turn % BAYS;
+        asm("" : "+r"(chosen)); /* or the bays are indexed, and so put in memory */
+#pragma unroll
+        for (int bay = 0; bay < BAYS; bay++)
+            if (chosen >> bay & 1)
+                own.swap(stage, bays[bay]);
+        __syncwarp();
+    }
+};
+
 /* In a turn, workers finish the slice of `lag` turns ago, ask for another, and summarise a new one. */
 template <typename Pass>
 __device__ void work(const typename Pass::Problem &problem, const Block &block, Desk<Pass> &desk)
 {
     using T = typename Pass::Element;
-    constexpr int OPERANDS = Pass::NEEDS.operands;
+    constexpr int OPERANDS = Pass::NEEDS.operands, PARKED = Pass::NEEDS.parked;
     extern __shared__ __align__(128) char ring[]; /* copies that straddle its lines cost a tenth of the speed */
     const Plan &plan = block.plan;
     const typename Pass::Columns own(block);
     unsigned first = unsigned(__cvta_generic_to_shared(ring));
     asm("" : "+r"(first)); /* or it is worked out again for each access */
-    const auto stage = [&](unsigned turn) {
-        const unsigned index = turn - plan.by_stages.quotient(turn) * plan.by_stages.divisor;
+    /* A turn's slice, in its own stage or in that of a later one. */
+    const auto stage = [&](unsigned turn, unsigned later = 0) {
+        const unsigned index = turn + later - plan.by_stages.quotient(turn + later) * plan.by_stages.divisor;
         return Stage<T>{block.slice(turn), first + index * OPERANDS * plan.slice_length * unsigned(sizeof(T)),
                         plan.slice_length};
     };
@@ -84,11 +106,16 @@ __device__ void work(const typename Pass::Problem &problem, const Block &block, 
     for (int turn = 0; turn < plan.ahead; turn++)
         fetch(turn);
     Pass pass(problem, own);
+    [[maybe_unused]] Park<Pass> park;
 #pragma unroll 1
     for (int turn = 0; turn < block.turns + plan.lag; turn++) {
         begin_turn();
-        if (const int due = turn - plan.lag; due >= 0)
-            pass.finish(stage(due), desk.notes[due % desk.KEPT]);
+        const int due = turn - plan.lag;
+        if constexpr (PARKED > 0)
+            if (due + PARKED >= 0)
+                park.exchange(own, stage(due + PARKED), turn);
+        if (due >= 0)
+            pass.finish(stage(due, PARKED), desk.notes[due % desk.KEPT]);
         __syncwarp();
         fetch(turn + plan.ahead);
         if (turn >= block.turns)
@@ -100,6 +127,18 @@ __device__ void work(const typename Pass::Problem &problem, const Block &block, 
             desk.tallies[turn % 2U][threadIdx.x / WARP] = tally;
     }
     pass.conclude(block.part, ring);
+}
+
+/* Where slices are parked, blocks have little slack, and the workers come late to their fetch. The cache begins it. */
+template <typename Pass>
+__device__ void announce(const typename Pass::Problem &problem, const Block &block, int turn)
+{
+    const int operand = int(threadIdx.x % WARP);
+    if (turn >= block.turns || operand >= Pass::NEEDS.operands)
+        return;
+    const Slice slice = block.slice(turn);
+    if (const int packs = min(block.plan.slice_length, block.plan.length - slice.left) / Pass::NEEDS.pack; packs > 0)
+        begin_caching(Pass::operand(problem, operand, slice.row) + slice.left, packs * 16);
 }
 
 /* One clerk opens the note for the workers' next slice, and posts each piece that they have summarised. */
@@ -114,6 +153,8 @@ __device__ void post(const typename Pass::Problem &problem, const Block &block, 
         next.write(desk.notes[turn % desk.KEPT]);
         next = {problem, block.slice(min(turn + 1, block.turns - 1))};
         begin_turn();
+        if constexpr (Pass::NEEDS.parked > 0)
+            announce<Pass>(problem, block, turn + block.plan.ahead);
         if (turn == 0 || turn > block.turns)
             continue;
         const Tally of_slice = lane < WARPS ? desk.tallies[(turn - 1) % 2U][lane] : Tally();

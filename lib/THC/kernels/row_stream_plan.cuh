@@ -19,6 +19,8 @@ struct Needs {
     int pack, operands;
     int slack;          /* the fewest turns from the first pass over a row's last slice to the second over its first */
     bool keeps_columns; /* whether a thread's packs must lie at the same columns in all turns */
+    int most_held = PACKS;
+    int parked = 0; /* the last turns of the lag, which a slice spends in the workers' registers */
 };
 
 /* Block b takes the piece b % pieces of the rows b / pieces, b / pieces + parts, and so on. A piece is `folds` slices,
@@ -38,7 +40,7 @@ struct Plan {
         constexpr int FEWEST_TURNS = 4;
         const int most_folds = needs.keeps_columns ? 1 : MOST_LAG + 1 - needs.slack;
         int64_t turns = 0;
-        for (int folds = 1; folds <= most_folds; folds++) {
+        for (int folds = needs.parked + 1; folds <= most_folds; folds++) {
             Plan other;
             if (!other.divide_rows(row_length, needs, blocks, folds))
                 continue;
@@ -57,8 +59,9 @@ struct Plan {
 private:
     bool divide_rows(int64_t row_length, const Needs &needs, int blocks, int folds)
     {
-        const int pack = needs.pack, room = RING_BYTES / (needs.operands * (folds + needs.slack) * 16);
-        const int most_packs = min(room / WARP * WARP, WORKERS * PACKS);
+        const int pack = needs.pack, stages = folds + needs.slack - needs.parked;
+        const int room = RING_BYTES / (needs.operands * stages * 16);
+        const int most_packs = min(room / WARP * WARP, WORKERS * needs.most_held);
         for (alignment = SECTOR * pack; alignment >= pack; alignment /= 2) {
             /* Rows that are `period` apart have their packs at the same columns. */
             const int64_t period = alignment / th_min(row_length & -row_length, alignment);
@@ -79,13 +82,13 @@ private:
 
     void divide_ring(const Needs &needs, int64_t turns)
     {
-        const int room = RING_BYTES / (needs.operands * slice_length / needs.pack * 16);
+        const int room = RING_BYTES / (needs.operands * slice_length / needs.pack * 16) + needs.parked;
         const int least = int(by_folds.divisor) - 1 + needs.slack;
         /* More bytes in flight than hide the latency only slow the memory down. */
         ahead = min(room - least, needs.operands == 1 && held < PACKS ? 2 : 1);
         /* More lag lets blocks drift further apart, but adds turns at the end. */
         lag = min(least + int(th_min(turns / 16, 2)), min(room - ahead, MOST_LAG));
-        by_stages = Divider(lag + ahead);
+        by_stages = Divider(lag - needs.parked + ahead);
     }
 };
 

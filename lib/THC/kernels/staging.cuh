@@ -50,4 +50,12 @@ __device__ __forceinline__ void await_batches()
 
 #undef THC_STAGING_ASM
 
+/* A hint to bring a multiple of 16 aligned bytes into the second-level cache. It needs compute capability 9. */
+__device__ __forceinline__ void begin_caching([[maybe_unused]] const void *from, [[maybe_unused]] int bytes)
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes));
+#endif
+}
+
 } // namespace thc
