@@ -145,7 +145,7 @@ TYPED_TEST(norms_take_many_rows_of_any_alignment)
 TYPED_TEST(norms_take_a_stream_of_long_rows)
 {
     const int64_t pack = 16 / sizeof(real);
-    const int64_t lengths[] = {1281 * pack + 3, 1793 * pack + 2, 5122 * pack, 5123 * pack, 120000 * pack};
+    const int64_t lengths[] = {1281 * pack + 3, 1793 * pack + 2, 5122 * pack, 5123 * pack, 120000 * pack, 625 * pack};
     for (int i = 0; i < (on_cuda() && !IS_TYPE(Double) ? TH_COUNT_OF(lengths) : 1); i++) {
         const int64_t rows = on_cuda() ? 4 * (132 / th_ceil_div(lengths[i], 1792 * pack)) + 1 : 2;
         TYPED(check_norm)(SHAPE(rows, lengths[i]), i == 1 ? RMS : LAYERS, DENSE, DENSE, i == 2);

@@ -146,7 +146,8 @@ __device__ T *out_of(const Norm &p, Slice slice)
 /* A pass that PARKS holds longer rows: it fills its spare registers, and gives up a turn of slack. */
 template <typename T, bool PARKS>
 struct GroupForward : ForwardPass<T, GroupNorm> {
-    static constexpr Needs NEEDS = PARKS ? Needs{Pack<T>::size, 1, 3, false, 4, 4} : Needs{Pack<T>::size, 1, 4, false};
+    static constexpr int N = Pack<T>::size;
+    static constexpr Needs NEEDS = PARKS ? Needs{N, 1, 3, false, 1344, 4, 4} : Needs{N, 1, 4, false, 1344};
     using Columns = WarpColumns<T, NEEDS.most_held>;
     const GroupNorm &p;
     const Columns &own;
@@ -193,7 +194,8 @@ struct GroupForward : ForwardPass<T, GroupNorm> {
 
 template <typename T, bool PARKS>
 struct GroupBackward : BackwardPass<T, GroupNorm> {
-    static constexpr Needs NEEDS = PARKS ? Needs{Pack<T>::size, 2, 2, false, 3, 3} : Needs{Pack<T>::size, 2, 3, false};
+    static constexpr int N = Pack<T>::size;
+    static constexpr Needs NEEDS = PARKS ? Needs{N, 2, 2, false, 0, 3, 3} : Needs{N, 2, 3, false, 0};
     using Columns = WarpColumns<T, NEEDS.most_held>;
     const GroupNorm &p;
     const Columns &own;

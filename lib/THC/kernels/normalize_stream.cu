@@ -15,7 +15,7 @@ struct Forward : ForwardPass<T, Norm> {
     using Columns = stream::Columns<T>;
     using Note = Standard<float>;
     static constexpr int N = Pack<T>::size;
-    static constexpr Needs NEEDS = {N, 1, 4, true};
+    static constexpr Needs NEEDS = {N, 1, 4, true, 1216};
     const Norm &p;
     const Columns &own;
     Words<T> weight[PACKS], bias[PACKS];
@@ -63,7 +63,7 @@ struct Backward : BackwardPass<T, Norm> {
     using Columns = stream::Columns<T>;
     using Note = Slopes<float>;
     static constexpr int N = Pack<T>::size;
-    static constexpr Needs NEEDS = {N, 2, 3, true};
+    static constexpr Needs NEEDS = {N, 2, 3, true, 768};
     const Norm &p;
     const Columns &own;
     Words<T> weight[PACKS];
@@ -141,7 +141,7 @@ THStatus run_norm(th_call *call, const struct th_normalize &p)
 bool suits(const struct th_normalize &p)
 {
     const int pack = 16 / int(th_width(p.type));
-    const int most_held = p.gradient ? 768 : p.length % pack ? 1280 : 5120;
+    const int most_held = p.gradient ? 624 : p.length % pack ? 1280 : 5120;
     const bool is_long = th_ceil_div(p.length, pack) > most_held;
     const bool has_plain_vectors = p.groups == 1 && p.vector_type == p.type;
     return is_long && p.out && !p.addend && !p.rounded && p.branch_type == p.type && has_plain_vectors &&

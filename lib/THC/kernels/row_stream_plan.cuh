@@ -19,6 +19,7 @@ struct Needs {
     int pack, operands;
     int slack;          /* the fewest turns from the first pass over a row's last slice to the second over its first */
     bool keeps_columns; /* whether a thread's packs must lie at the same columns in all turns */
+    int short_slice;    /* up to this many packs, a slice is fetched two turns ahead, and otherwise one */
     int most_held = PACKS;
     int parked = 0; /* the last turns of the lag, which a slice spends in the workers' registers */
 };
@@ -85,7 +86,7 @@ private:
         const int room = RING_BYTES / (needs.operands * slice_length / needs.pack * 16) + needs.parked;
         const int least = int(by_folds.divisor) - 1 + needs.slack;
         /* More bytes in flight than hide the latency only slow the memory down. */
-        ahead = min(room - least, needs.operands == 1 && held < PACKS ? 2 : 1);
+        ahead = min(room - least, slice_length / needs.pack <= needs.short_slice ? 2 : 1);
         /* More lag lets blocks drift further apart, but adds turns at the end. */
         lag = min(least + int(th_min(turns / 16, 2)), min(room - ahead, MOST_LAG));
         by_stages = Divider(lag - needs.parked + ahead);
