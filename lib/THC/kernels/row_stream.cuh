@@ -77,6 +77,19 @@ struct Park {
     }
 };
 
+/* Has the cache begin on the first `most` elements of a turn's slice. Where slices are parked, blocks often wait for
+ * each other, and workers come late to their fetch; this keeps the memory busy meanwhile. */
+template <typename Pass>
+__device__ void announce(const typename Pass::Problem &problem, const Block &block, int turn, int most)
+{
+    const int operand = int(threadIdx.x % WARP);
+    if (Pass::NEEDS.parked == 0 || turn >= block.turns || operand >= Pass::NEEDS.operands)
+        return;
+    const Slice slice = block.slice(turn);
+    if (const int packs = min(most, block.plan.length - slice.left) / Pass::NEEDS.pack; packs > 0)
+        begin_caching(Pass::operand(problem, operand, slice.row) + slice.left, packs * 16);
+}
+
 /* In a turn, workers finish the slice of `lag` turns ago, ask for another, and summarise a new one. */
 template <typename Pass>
 __device__ void work(const typename Pass::Problem &problem, const Block &block, Desk<Pass> &desk)
@@ -125,20 +138,10 @@ __device__ void work(const typename Pass::Problem &problem, const Block &block, 
         const Tally tally = pass.summarise(stage(turn), desk.notes[turn % desk.KEPT]);
         if (threadIdx.x % WARP == 0)
             desk.tallies[turn % 2U][threadIdx.x / WARP] = tally;
+        if (threadIdx.x / WARP == WARPS - 1)
+            announce<Pass>(problem, block, turn + 1 + plan.ahead, plan.slice_length / 2);
     }
     pass.conclude(block.part, ring);
-}
-
-/* Where slices are parked, blocks have little slack, and the workers come late to their fetch. The cache begins it. */
-template <typename Pass>
-__device__ void announce(const typename Pass::Problem &problem, const Block &block, int turn)
-{
-    const int operand = int(threadIdx.x % WARP);
-    if (turn >= block.turns || operand >= Pass::NEEDS.operands)
-        return;
-    const Slice slice = block.slice(turn);
-    if (const int packs = min(block.plan.slice_length, block.plan.length - slice.left) / Pass::NEEDS.pack; packs > 0)
-        begin_caching(Pass::operand(problem, operand, slice.row) + slice.left, packs * 16);
 }
 
 /* One clerk opens the note for the workers' next slice, and posts each piece that they have summarised. */
@@ -153,8 +156,7 @@ __device__ void post(const typename Pass::Problem &problem, const Block &block, 
         next.write(desk.notes[turn % desk.KEPT]);
         next = {problem, block.slice(min(turn + 1, block.turns - 1))};
         begin_turn();
-        if constexpr (Pass::NEEDS.parked > 0)
-            announce<Pass>(problem, block, turn + block.plan.ahead);
+        announce<Pass>(problem, block, turn + block.plan.ahead, block.plan.slice_length);
         if (turn == 0 || turn > block.turns)
             continue;
         const Tally of_slice = lane < WARPS ? desk.tallies[(turn - 1) % 2U][lane] : Tally();
