@@ -10,12 +10,15 @@ $(BUILD)/bin/allocator: bench/allocator.c | all
 	@mkdir -p $(@D) && echo "  compile $<"
 	@$(CC) -O2 $(WARNINGS) -Iinclude $(CUDA_INCLUDES) $< -o $@ -L$(BUILD)/lib -lTHC -lTH -lm $(CUDA_LIBS) -Wl,-rpath,'$$ORIGIN/../lib'
 
-.PHONY: bench bench-allocator bench-norms scaling
+.PHONY: bench bench-allocator bench-attention bench-norms scaling
 bench-allocator: $(BUILD)/bin/allocator
 	@$<
 
 $(BUILD)/bin/call: bench/call.c | all
 	@mkdir -p $(@D) && $(CC) -std=c11 $(CFLAGS) $(WARNINGS) -I$(BUILD)/include $< -o $@ $(EXAMPLE_LIBS)
+
+bench-attention: all
+	@$(PYTHON) bench/attention_shapes.py --build $(BUILD)
 
 bench-norms: all
 	@$(PYTHON) bench/norm_shapes.py --build $(BUILD)
