@@ -91,7 +91,7 @@ def workloads(n: int) -> list[Workload]:
     square = narrow([2 * n, n])
     logits, targets = narrow([tokens, VOCABULARY], -14, -8), Random([tokens], "int64", 0, VOCABULARY)
     widths = 64, 576, 768, 1001, 4096, 8193, 16384, 65536, count // 128, count // 8
-    sides = n // 512, n // 128, n // 32, n // 16, n // 8
+    sides = n // 512, n // 128, n // 32, n // 16
     return [
         *(workload for width in widths for workload in norms(count // width, width)),
         *(workload for side in sides for workload in group_norms(count, 256, side, side)),
