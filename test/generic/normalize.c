@@ -121,6 +121,10 @@ TYPED_TEST(norms_take_more_rows_than_run_at_once)
     const shape odd[] = {SHAPE(1051, 1001), SHAPE(1051, 1001), SHAPE(1051, 1001), SHAPE(7001, 150), SHAPE(3301, 1025)};
     for (int i = 0; i < TH_COUNT_OF(odd) && on_cuda(); i++)
         TYPED(check_norm)(odd[i], i == 1 ? RMS : LAYERS, DENSE, DENSE, false);
+    /* A block takes as many rows at once as keep the memory busy: 8, 5, 3 and 2 of these. */
+    const int64_t packs[] = {120, 200, 320, 512};
+    for (int i = 0; i < TH_COUNT_OF(packs) && on_cuda(); i++)
+        TYPED(check_norm)(SHAPE(820000 / packs[i], packs[i] * 16 / sizeof(real)), LAYERS, DENSE, DENSE, false);
 }
 
 TYPED_TEST(norms_take_rows_that_fill_a_cluster)

@@ -1,5 +1,6 @@
 /* The gradients of a norm's input, weight and bias, in one pass and in a fixed order. T is the type of the input, and U
  * that of the result's gradient. */
+#include <numeric>
 #include <utility>
 
 #include "THC/kernels/early.cuh"
@@ -215,6 +216,15 @@ auto variant_for(const struct th_normalize &p, int64_t packs)
     return std::pair(backward_rows<T, U, N, PACKS>, bytes_of_thread<T, U, N, PACKS>(p));
 }
 
+/* For one multiprocessor. More bytes in flight than hide the latency only slow the memory down. Teams of one warp come
+ * in fours, one for each scheduler. */
+int enough_teams(int team, int row_bytes)
+{
+    constexpr int IN_FLIGHT = 32 << 10;
+    const int step = team == WARP ? 4 : 1;
+    return max((IN_FLIGHT + step * row_bytes / 2) / (step * row_bytes) * step, 2);
+}
+
 template <typename T, typename U, int N>
 THStatus run_backward(th_call *call, struct th_normalize p, Pack<T, N>, U)
 {
@@ -227,9 +237,12 @@ THStatus run_backward(th_call *call, struct th_normalize p, Pack<T, N>, U)
     const auto [kernel, thread_bytes] = variant_for<T, U, N>(p, th_ceil_div(plan.piece_length, N * plan.team));
     /* Many long rows share fewer and larger blocks, whose sums are less to write. */
     constexpr int LARGE = RESIDENT<HELD<N>>, FEWEST_TURNS = 4;
-    if (plan.team > WARP && plan.pieces == 1 && thread_bytes * LARGE <= room &&
+    if (plan.team >= WARP && plan.pieces == 1 && thread_bytes * LARGE <= room &&
         p.rows * plan.team >= FEWEST_TURNS * LARGE * multiprocessors(call)) {
-        plan.teams = LARGE / plan.team;
+        const int fitting = LARGE / plan.team; /* rows with odd ends take longer, and need them all */
+        const int teams = p.length % N ? fitting : enough_teams(plan.team, int(p.length * (sizeof(T) + sizeof(U))));
+        if (plan.team > WARP || teams < fitting)
+            plan.teams = min(teams, fitting);
         plan.cut_rows(th_ceil_div(p.rows, plan.teams));
     }
     const size_t shared_bytes = thread_bytes * plan.team * plan.teams;
@@ -239,7 +252,7 @@ THStatus run_backward(th_call *call, struct th_normalize p, Pack<T, N>, U)
      * all have the same weights, and their packs at the same columns. */
     int resident = 0;
     TH_TRY(count_resident(call, reinterpret_cast<const void *>(kernel), plan, shared_bytes, &resident));
-    const int64_t period = (p.length % N ? N : 1) * p.groups;
+    const int64_t cycle = (p.length % N ? N : 1) * p.groups, period = cycle / std::gcd(cycle, plan.teams);
     plan.cut_rows(th_min(plan.parts, th_max(resident / period, 1) * period));
     number_t<T> *partial = nullptr;
     if (has_vectors && plan.parts > 1)
