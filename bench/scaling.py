@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Callable
 from functools import partial
-from math import prod, sqrt
+from math import log, prod, sqrt
 from typing import Any, NamedTuple
 
 from measure import MAX_RESULTS, microseconds, new_input, scratch_megabytes, usual_side
@@ -71,13 +71,19 @@ def elements(workload: Workload) -> int:
     return sum(prod(spec.shape) for spec in workload.inputs)
 
 
-def at_ten_times(workload: Workload, n: int) -> Workload:
-    """Most inputs grow with the square of the side, and some with the side itself."""
-    for side in (int(n * sqrt(10)) // 64 * 64 + 64, 10 * n):
-        larger = next(w for w in workloads(side) if w.name == workload.name)
-        if max(elements(larger) / elements(workload), larger.operations / (workload.operations or float("inf"))) >= 9:
-            break
-    return larger
+def growth(workload: Workload, larger: Workload) -> float:
+    return max(elements(larger) / elements(workload), larger.operations / (workload.operations or float("inf")))
+
+
+def with_ten_times(n: int) -> list[tuple[Workload, Workload]]:
+    """Most inputs grow with the square of the side, and some with the side itself. Those of a fixed size are left out.
+    A name may change with the size."""
+    sides = n, int(n * sqrt(10)) // 64 * 64 + 64, 10 * n
+    pairs = [
+        (usual, min(larger, key=lambda other: abs(log(growth(usual, other) / 10))))
+        for usual, *larger in zip(*map(workloads, sides), strict=True)
+    ]
+    return [pair for pair in pairs if growth(*pair) > 1]
 
 
 class Cost(NamedTuple):
@@ -125,8 +131,8 @@ def main() -> int:
     print(f"{'CPU' if thx.device == CPU else 'GPU'}, n = {n}")
     print(f"{'':48}{'growth of':^21}{'scratch / data':>16}")
     print(f"{'workload':38}{'us':>10}{'data':>7}{'need':>7}{'time':>7}{'usual':>9}{'large':>7}")
-    chosen = [w for w in workloads(n) if re.search(options.only, w.name)]
-    passed = sum(scales(thx, w, at_ten_times(w, n)) for w in chosen)
+    chosen = [pair for pair in with_ten_times(n) if re.search(options.only, pair[0].name)]
+    passed = sum(scales(thx, *pair) for pair in chosen)
     print(f"{passed} of {len(chosen)} workloads grow no faster than they need")
     return passed < len(chosen) or not chosen
 
