@@ -1,5 +1,5 @@
 /* Group norm and its gradients as passes of a row stream, for long rows of wide planes. A slice's weights come with its
- * note, so a worker has nothing to keep, and its columns may change from turn to turn. */
+ * note, so a worker keeps none, and its columns may change from turn to turn. */
 #include "THC/kernels/group_norm_stream.cuh"
 
 #include "THC/kernels/normalize_backward.cuh"
@@ -277,7 +277,7 @@ THStatus run_group_norm(th_call *call, const struct th_normalize &p)
 template <template <typename, bool> typename Pass, typename T>
 THStatus run_suitable(th_call *call, const struct th_normalize &p)
 {
-    const int64_t rings = int64_t(RING_BYTES / sizeof(T)) * multiprocessors(call);
+    const int64_t rings = int64_t(RING_BYTES / sizeof(T)) * most_blocks(call);
     return p.length * Pass<T, false>::NEEDS.operands > rings * 4 / 7 ? run_group_norm<Pass<T, true>>(call, p)
                                                                      : run_group_norm<Pass<T, false>>(call, p);
 }

@@ -1,6 +1,6 @@
 /* Two passes over each of many long rows, with one read. Each block takes a piece of each of its rows, whose slices
  * flow through a ring in its shared memory. The blocks that share a row post their tallies in global memory, and
- * meanwhile go on to the next rows, so that no worker waits for another block or for a load.
+ * meanwhile go on to the next rows, so that workers seldom wait for another block or for a load.
  *
  * A Pass has:
  *   Problem, Element, and NEEDS, whose operands' rows operand(problem, index, row) gives;
@@ -226,6 +226,11 @@ __global__ __launch_bounds__(THREADS, 1) void flow(const __grid_constant__ typen
         listen(problem, block, desk);
 }
 
+inline int most_blocks(const th_call *call)
+{
+    return min(multiprocessors(call), MOST_PIECES);
+}
+
 /* False if the device or the rows do not suit. */
 template <typename Pass>
 bool make_plan(const th_call *call, int64_t rows, int64_t length, Plan *plan)
@@ -233,7 +238,7 @@ bool make_plan(const th_call *call, int64_t rows, int64_t length, Plan *plan)
     const cudaDeviceProp *device = thc_properties(call);
     return has_hopper_code(call) && device->cooperativeLaunch &&
            RING_BYTES + sizeof(Desk<Pass>) <= device->sharedMemPerBlockOptin &&
-           plan->make(rows, length, Pass::NEEDS, min(multiprocessors(call), MOST_PIECES));
+           plan->make(rows, length, Pass::NEEDS, most_blocks(call));
 }
 
 template <typename Pass>
