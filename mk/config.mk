@@ -22,9 +22,11 @@ INCLUDES := -I. -Iinclude -Ilib
 # Every typed tensor is handed to the core as one struct, hence no strict aliasing.
 C_FLAGS := -std=c11 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-strict-aliasing -fwrapv -fno-math-errno \
 	-fno-trapping-math -fopenmp $(WARNINGS) $(INCLUDES)
-# For code that checks arguments and calls kernels. These passes take a third of its compiling, and gain it nothing.
+# For code that checks arguments and calls kernels. These passes, and most of those of -O2, take half of its compiling
+# and gain it nothing. The flags go after CFLAGS; a level other than -O2 is left alone.
 GCC_GLUE_FLAGS := -fno-inline-functions -fno-schedule-insns2 -fno-tree-vectorize
-GLUE_FLAGS := $(if $(IS_CLANG),,$(GCC_GLUE_FLAGS))
+GLUE_LEVEL := $(if $(filter -O2,$(CFLAGS)),-O1 -finline-small-functions -foptimize-sibling-calls)
+GLUE_FLAGS := $(if $(IS_CLANG),,$(GLUE_LEVEL) $(GCC_GLUE_FLAGS))
 
 BLAS_LIBS ?= $(shell pkg-config --libs openblas 2>/dev/null)
 BLAS_FLAGS := $(if $(BLAS_LIBS),-DTH_HAVE_BLAS -DTH_HAVE_LAPACK)

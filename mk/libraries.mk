@@ -43,8 +43,8 @@ $(LANE_KERNELS:%=$(OBJ)/lib/TH/kernels/%.c.o): private C_FLAGS += $(if $(IS_CLAN
 # Two vectors a turn keep more loads in flight. Clang does so unasked.
 $(OBJ)/lib/TH/kernels/map.c.o: private C_FLAGS += $(if $(IS_CLANG),,-funroll-loops --param max-unroll-times=2)
 
-TH_GENERIC_FLAGS = $(BLAS_FLAGS) $(GLUE_FLAGS) $(CFLAGS) -DIN_THC=0
-THC_GENERIC_FLAGS = $(CUDA_INCLUDES) $(GLUE_FLAGS) $(CFLAGS) -DIN_THC=1
+TH_GENERIC_FLAGS = $(BLAS_FLAGS) $(CFLAGS) $(GLUE_FLAGS) -DIN_THC=0
+THC_GENERIC_FLAGS = $(CUDA_INCLUDES) $(CFLAGS) $(GLUE_FLAGS) -DIN_THC=1
 $(OBJ)/TH/lib/%.c.o: lib/%.c
 	$(call compile,$(CC) $(C_FLAGS) $(TH_GENERIC_FLAGS) $(PRECOMPILED) -DGENERIC='"$<"',lib/THC/generic/instantiate.c)
 $(OBJ)/THC/lib/%.c.o: lib/%.c

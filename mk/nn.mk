@@ -34,7 +34,7 @@ FROM_PARENT := -Wl,-rpath,'$$ORIGIN/..'
 # $(call nn_library,name,IN_THC,build folder,flavour's suffix,compiler flags,libraries for the tests)
 define nn_library
 $(OBJ)/$(1)$(4)/lib/%.c.o: lib/%.c | generated
-	$$(call compile,$$(CC) $$(C_FLAGS) $$(CFLAGS) $$(GENERATED_INCLUDES) -DIN_THC=$(2) $(5),$$<)
+	$$(call compile,$$(CC) $$(C_FLAGS) $$(CFLAGS) $$(GLUE_FLAGS) $$(GENERATED_INCLUDES) -DIN_THC=$(2) $(5),$$<)
 $(3)/lib/lib$(1)$(4).so: $(NN_OBJECTS) $(call objects,$(1)$(4)/,lib/THNN/generic/*.c) $(3)/lib/libTHX$(4).so \
 		$(3)/lib/libTH.so $(if $(filter 1,$(2)),$(3)/lib/libTHC.so)
 	@echo "  link $$@"
